@@ -6,10 +6,10 @@ use prometheus::core::Collector;
 use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
 };
+use snell_api::tasks::Observer;
+use snell_api::wire::Code;
+use snell_api::wire::reply::{ItemReply, PriceReply};
 use snell_pricing::Method;
-
-use crate::wire::Code;
-use crate::wire::reply::PriceReply;
 
 pub static METRICS: LazyLock<Metrics> =
     LazyLock::new(|| Metrics::register().expect("metrics have valid, distinct names"));
@@ -24,8 +24,8 @@ pub struct Metrics {
     pub refusals: IntCounterVec,
     pub cancellations: IntCounter,
     pub cheap_overruns: IntCounter,
-    pub rule_lookups: IntCounterVec,
-    pub rule_cache_bytes: IntGauge,
+    rule_lookups: IntCounterVec,
+    rule_cache_bytes: IntGauge,
     pub request_memory_bytes: IntGauge,
     pub memory_budget_bytes: IntGauge,
     pub job_store_up: IntGauge,
@@ -112,11 +112,6 @@ impl Metrics {
         }
     }
 
-    /// Items stay out of the histograms, where one batch would drown a day of single prices.
-    pub fn record_item(&self, reply: Option<&PriceReply>) {
-        self.items[reply.map_or(2, |reply| usize::from(!reply.converged))].inc();
-    }
-
     pub fn record_price(&self, reply: &PriceReply) {
         let (method, cost) = ([reply.method.name()], &reply.cost);
         self.pricing_seconds.with_label_values(&method).observe(cost.elapsed_ms / 1e3);
@@ -125,6 +120,25 @@ impl Metrics {
         if cost.predicted_ms >= 1.0 {
             self.cost_ratio.with_label_values(&method).observe(cost.elapsed_ms / cost.predicted_ms);
         }
+    }
+}
+
+impl Observer for Metrics {
+    /// Items stay out of the histograms, where one batch would drown a day of single prices.
+    fn item_ended(&self, reply: &ItemReply) {
+        if let Some(cause) = reply.error.as_ref().and_then(|error| error.cause.as_deref()) {
+            tracing::error!(cause, "an item of a batch failed");
+            self.refusals.with_label_values(&[Code::Internal.name()]).inc();
+        }
+        self.items[reply.result.as_ref().map_or(2, |price| usize::from(!price.converged))].inc();
+    }
+
+    fn rule_sought(&self, found: bool) {
+        self.rule_lookups.with_label_values(&[if found { "hit" } else { "miss" }]).inc();
+    }
+
+    fn rule_fitted(&self, cache_bytes: usize) {
+        self.rule_cache_bytes.set(cache_bytes as i64);
     }
 }
 

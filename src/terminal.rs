@@ -8,13 +8,3 @@ pub fn progress_bar(length: usize, template: &str) -> ProgressBar {
         .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
 }
-
-/// Text that quotes a file, on one line and without characters that would command a terminal.
-pub fn printable(text: &str) -> String {
-    let shown = |c: char| match c {
-        '\t' | '\n' | '\r' => ' ',
-        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => c,
-    };
-    text.chars().map(shown).collect()
-}

@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::{Args, value_parser};
-use serde::Deserialize;
-use serde::de::{IntoDeserializer, value};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use snell_api::book::{self, Choices, DateOrder, Decimal, Hints, Totals, write_csv};
+use snell_api::text::printable;
+use snell_api::wire::json;
+use snell_api::wire::request::Quotes;
 use snell_pricing::{Accuracy, MAX_SEED, Method};
 
 use super::Resources;
 use super::files::{Output, read};
-use crate::book::{self, Choices, DateOrder, Decimal, Hints, Totals, write_csv};
-use crate::terminal::{printable, progress_bar};
-use crate::wire::json;
-use crate::wire::request::Quotes;
+use crate::terminal::progress_bar;
 
 #[derive(Args)]
 pub struct Book {
@@ -41,15 +41,15 @@ pub struct Book {
     ignore: Vec<String>,
 
     /// How to read 1,234 and 1.234 [default: as the rest of the book shows]
-    #[arg(long, value_name = "MARK")]
+    #[arg(long, value_name = "point|comma", value_parser = named::<Decimal>)]
     decimal: Option<Decimal>,
 
     /// How to read 03/04/2027 [default: as the rest of the book shows]
-    #[arg(long, value_name = "ORDER")]
+    #[arg(long, value_name = "dmy|mdy", value_parser = named::<DateOrder>)]
     date_order: Option<DateOrder>,
 
     /// The method for every trade
-    #[arg(long, default_value = "auto", value_parser = method)]
+    #[arg(long, default_value = "auto", value_parser = named::<Method>)]
     method: Method,
 
     /// Width of each price's interval, in price units [default: as in a price request]
@@ -71,8 +71,8 @@ pub struct Book {
 
 impl Book {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let market = json::read(&read_whole(&self.market)?).and_then(Quotes::shared).map_err(|problem| {
-            anyhow!("{}: {}", self.market.display(), problem.to_string().replace("the request", "the file"))
+        let market = json::read(&read_whole(&self.market)?).and_then(Quotes::shared).map_err(|error| {
+            anyhow!("{}: {}", self.market.display(), error.to_string().replace("the request", "the file"))
         })?;
         let hints = Hints { decimal: self.decimal, date_order: self.date_order, ignored: self.ignore };
         let name = self.trades.display().to_string();
@@ -85,7 +85,7 @@ impl Book {
         let limits = self.resources.use_alone()?;
         let bar = progress_bar(book.trades(), "{bar:30} {pos} of {len} trades  {elapsed}");
         let outcomes =
-            book.revalue(choices, limits, move || bar.inc(1)).map_err(|problem| anyhow!("{problem}"))?;
+            book.revalue(choices, limits, move || bar.inc(1)).map_err(|error| anyhow!("{error}"))?;
         output.write(|out| Ok(write_csv(&outcomes, self.greeks, out)?))?;
 
         let mut stderr = BufWriter::new(io::stderr());
@@ -110,8 +110,9 @@ fn read_whole(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn method(name: &str) -> Result<Method, value::Error> {
-    Method::deserialize(name.into_deserializer())
+/// An enum by its name in a request.
+fn named<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
+    T::deserialize(name.into_deserializer())
 }
 
 fn width(text: &str) -> anyhow::Result<f64> {

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use same_file::Handle;
+use snell_api::wire::json;
 use tempfile::{Builder, NamedTempFile};
-
-use crate::wire::json;
 
 /// Stops one byte past the limit of a request. `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {

@@ -17,9 +17,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, value_parser};
 use rayon::ThreadPoolBuilder;
+use snell_api::tasks::Limits;
 
 use crate::engine::Capacity;
-use crate::tasks::Limits;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
+use snell_api::tasks::{Limits, PriceTask, Task};
+use snell_api::wire::reply::PriceReply;
+use snell_api::wire::{ApiError, json};
 use snell_pricing::{Phase, Watch};
 
 use super::summary::Summary;
 use super::{Resources, files};
-use crate::tasks::{Limits, PriceTask, Task};
 use crate::terminal::progress_bar;
-use crate::wire::reply::PriceReply;
-use crate::wire::{Problem, json};
 
 #[derive(Args)]
 pub struct Price {
@@ -37,17 +37,17 @@ impl Price {
                 }
                 Ok(())
             }
-            Err(problem) => {
-                writeln!(io::stdout(), "{}", serde_json::to_string(&problem)?)?;
-                bail!("{}", problem.reason())
+            Err(error) => {
+                writeln!(io::stdout(), "{}", serde_json::to_string(&error)?)?;
+                bail!("{}", error.reason())
             }
         }
     }
 }
 
-fn price(body: &[u8], limits: Limits) -> Result<PriceReply, Problem> {
+fn price(body: &[u8], limits: Limits) -> Result<PriceReply, ApiError> {
     if body.len() > json::MAX_BYTES {
-        return Err(Problem::too_large(json::MAX_BYTES));
+        return Err(ApiError::too_large(json::MAX_BYTES));
     }
     PriceTask::read(body, limits)?.run(&watch_with_progress_bar())
 }

@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use snell_api::wire::reply::PriceReply;
 use snell_pricing::IntervalKind;
-
-use crate::wire::reply::PriceReply;
 
 pub struct Summary<'a>(pub &'a PriceReply);
 

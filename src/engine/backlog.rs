@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::wire::Problem;
+use snell_api::wire::ApiError;
 
 pub(super) struct Backlog {
     slots: usize,
@@ -23,16 +23,16 @@ impl Backlog {
     }
 
     /// Returns a ticket, if the queue has room and the predicted wait is within `patience`.
-    pub fn book(&mut self, predicted: Duration, patience: Duration, now: Instant) -> Result<u64, Problem> {
+    pub fn book(&mut self, predicted: Duration, patience: Duration, now: Instant) -> Result<u64, ApiError> {
         let wait = self.wait(now);
         if self.bookings.len() >= self.slots.saturating_add(self.queue_limit) {
             // The time in which one place frees up, on average.
-            return Err(Problem::busy("the queue is full", wait / self.bookings.len() as u32));
+            return Err(ApiError::busy("the queue is full", wait / self.bookings.len() as u32));
         }
         if wait > patience {
             let detail =
                 format!("the predicted wait of {} ms is too long for the time limit", wait.as_millis());
-            return Err(Problem::busy(detail, wait - patience));
+            return Err(ApiError::busy(detail, wait - patience));
         }
         self.next_ticket += 1;
         self.bookings.insert(self.next_ticket, Booking { predicted, started: None });

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use snell_api::tasks::{Task, isolate};
+use snell_api::wire::ApiError;
 use snell_pricing::Watch;
 use tokio::sync::watch;
 
@@ -10,8 +12,6 @@ use super::lane::Slot;
 use super::memory::Reservation;
 use super::{Body, Engine, Stage};
 use crate::metrics::METRICS;
-use crate::tasks::{Task, isolate};
-use crate::wire::Problem;
 
 /// Bodies up to this size are read on the spot. They hold too few assets for that to take long.
 const SMALL_BODY_BYTES: usize = 2048;
@@ -39,8 +39,8 @@ impl<'a> Call<'a> {
     pub async fn open<T: Send + 'static>(
         engine: &'a Engine,
         body: Body,
-        read: impl FnOnce(&[u8]) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<(Self, T), Problem> {
+        read: impl FnOnce(&[u8]) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<(Self, T), ApiError> {
         // Subscribing first means that a drain either refuses this call or waits for it.
         let stage = engine.stage.subscribe();
         engine.check_ready()?;
@@ -57,7 +57,7 @@ impl<'a> Call<'a> {
         Ok((Self { engine, opened, stage, reservation, cheap_watch, heavy_watch }, task))
     }
 
-    pub async fn run<T: Task>(mut self, task: T) -> Result<T::Output, Problem> {
+    pub async fn run<T: Task>(mut self, task: T) -> Result<T::Output, ApiError> {
         self.reservation.grow(task.waiting_bytes())?;
         let capacity = self.engine.capacity;
         let (alone, shared) = isolate(|| Ok((task.demand(1), task.demand(capacity.heavy_threads()))))?;
@@ -86,7 +86,7 @@ impl<'a> Call<'a> {
         slot: Slot<'_>,
         task: &Arc<T>,
         watch: &Arc<Watch>,
-    ) -> Result<T::Output, Problem> {
+    ) -> Result<T::Output, ApiError> {
         let (task, its_watch) = (Arc::clone(task), Arc::clone(watch));
         let mut running = std::pin::pin!(slot.run(move || task.run(&its_watch)));
         let mut stage = self.stage.clone();

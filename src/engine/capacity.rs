@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::tasks::Limits;
+use snell_api::tasks::Limits;
 
 /// Longest time limit of a synchronous call.
 const LONGEST_CALL: Duration = Duration::from_secs(60);

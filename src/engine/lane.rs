@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use snell_api::tasks::isolate;
+use snell_api::wire::ApiError;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::backlog::Backlog;
 use crate::metrics::{LaneMetrics, METRICS, Raised};
-use crate::tasks::isolate;
-use crate::wire::Problem;
 
 type IdlePools = Arc<Mutex<Vec<Arc<ThreadPool>>>>;
 
@@ -44,7 +44,7 @@ impl Lane {
     }
 
     /// Waits for a slot. Refuses if the wait is predicted to be longer than `patience`, or turns out so.
-    pub async fn enter(&self, predicted: Duration, patience: Duration) -> Result<Slot<'_>, Problem> {
+    pub async fn enter(&self, predicted: Duration, patience: Duration) -> Result<Slot<'_>, ApiError> {
         let arrived = Instant::now();
         let number = self.backlog.lock().book(predicted, patience, arrived)?;
         let ticket = Ticket { backlog: &self.backlog, number };
@@ -54,9 +54,9 @@ impl Lane {
             .await
             .map_err(|_| {
                 let wait = self.backlog.lock().wait(Instant::now());
-                Problem::busy("the wait in the queue grew too long for the time limit", wait)
+                ApiError::busy("the wait in the queue grew too long for the time limit", wait)
             })?
-            .map_err(|_| Problem::shutting_down())?;
+            .map_err(|_| ApiError::shutting_down())?;
         self.metrics.wait.observe(arrived.elapsed().as_secs_f64());
         self.backlog.lock().start(number, Instant::now());
 
@@ -85,8 +85,8 @@ impl Slot<'_> {
     /// If the caller stops waiting, the slot stays taken until the work has really ended.
     pub async fn run<T: Send + 'static>(
         self,
-        work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+        work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
         let Self { _ticket, lease } = self;
         let (sender, receiver) = oneshot::channel();
         Arc::clone(&lease.pool).spawn(move || {
@@ -95,7 +95,7 @@ impl Slot<'_> {
             // Fails only if the caller has gone.
             let _ = sender.send(outcome);
         });
-        receiver.await.map_err(Problem::internal)?
+        receiver.await.map_err(ApiError::internal)?
     }
 }
 
@@ -127,8 +127,9 @@ impl Drop for Lease {
 
 #[cfg(test)]
 mod tests {
+    use snell_api::wire::Code;
+
     use super::*;
-    use crate::wire::Code;
 
     #[actix_web::test]
     async fn a_wait_that_outlasts_its_prediction_is_refused_and_leaves_the_queue() {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use snell_api::wire::{ApiError, json};
+
 use crate::metrics::METRICS;
-use crate::wire::{Problem, json};
 
 /// Bytes held for each byte of a body: the text, and up to four for a number such as `1,` once it is read.
 const BYTES_A_BODY_BYTE: usize = 6;
@@ -34,9 +35,9 @@ pub(super) struct Reservation {
 }
 
 impl Reservation {
-    pub fn grow(&mut self, bytes: usize) -> Result<(), Problem> {
+    pub fn grow(&mut self, bytes: usize) -> Result<(), ApiError> {
         self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)).map_err(|_| {
-            Problem::busy("other requests hold the memory for requests", Duration::from_secs(1))
+            ApiError::busy("other requests hold the memory for requests", Duration::from_secs(1))
         })?;
         self.bytes += bytes;
         METRICS.request_memory_bytes.add(bytes as i64);
@@ -59,11 +60,11 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn check_length(&self, length: usize) -> Result<(), Problem> {
-        if length > self.limit { Err(Problem::too_large(self.limit)) } else { Ok(()) }
+    pub fn check_length(&self, length: usize) -> Result<(), ApiError> {
+        if length > self.limit { Err(ApiError::too_large(self.limit)) } else { Ok(()) }
     }
 
-    pub fn append(&mut self, chunk: &[u8]) -> Result<(), Problem> {
+    pub fn append(&mut self, chunk: &[u8]) -> Result<(), ApiError> {
         self.check_length(self.bytes.len() + chunk.len())?;
         self.reservation.grow(BYTES_A_BODY_BYTE * chunk.len())?;
         self.bytes.extend_from_slice(chunk);
@@ -73,8 +74,9 @@ impl Body {
 
 #[cfg(test)]
 mod tests {
+    use snell_api::wire::Code;
+
     use super::*;
-    use crate::wire::Code;
 
     #[test]
     fn bodies_share_the_memory_and_give_it_back() {

@@ -8,6 +8,8 @@ mod call;
 mod capacity;
 mod lane;
 mod memory;
+#[cfg(test)]
+mod scripted;
 mod spare;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,8 @@ pub use call::Call;
 pub use capacity::Capacity;
 pub use memory::Body;
 use rayon::ThreadPoolBuildError;
+use snell_api::tasks::RuleCache;
+use snell_api::wire::ApiError;
 use snell_pricing::ExerciseRule;
 pub use spare::Spare;
 use tokio::sync::watch;
@@ -25,8 +29,6 @@ use tokio::sync::watch;
 use self::lane::Lane;
 use self::memory::RequestMemory;
 use crate::metrics::METRICS;
-use crate::tasks::RuleCache;
-use crate::wire::Problem;
 
 pub struct Engine {
     pub capacity: Capacity,
@@ -64,8 +66,8 @@ impl Engine {
         })
     }
 
-    pub fn check_ready(&self) -> Result<(), Problem> {
-        if *self.stage.borrow() == Stage::Serving { Ok(()) } else { Err(Problem::shutting_down()) }
+    pub fn check_ready(&self) -> Result<(), ApiError> {
+        if *self.stage.borrow() == Stage::Serving { Ok(()) } else { Err(ApiError::shutting_down()) }
     }
 
     pub fn empty_body(&self) -> Body {

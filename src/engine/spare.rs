@@ -6,14 +6,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use prometheus::IntGauge;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use snell_api::tasks::{Limits, isolate};
+use snell_api::wire::ApiError;
 use snell_pricing::Watch;
 use tokio::sync::oneshot;
 
 use super::Capacity;
 use super::call::CancelOnDrop;
 use crate::metrics::{METRICS, Raised};
-use crate::tasks::{Limits, isolate};
-use crate::wire::Problem;
 
 /// Runs one piece of work at a time.
 pub struct Spare {
@@ -57,8 +57,8 @@ impl Spare {
     pub async fn run<T: Send + 'static>(
         &self,
         bytes: usize,
-        work: impl Fn(&Watch) -> Result<T, Problem> + Send + Sync + 'static,
-    ) -> Result<T, Problem> {
+        work: impl Fn(&Watch) -> Result<T, ApiError> + Send + Sync + 'static,
+    ) -> Result<T, ApiError> {
         let (work, _running) = (Arc::new(work), Raised::new(&self.running));
         loop {
             let watch = CancelOnDrop::default();
@@ -76,7 +76,7 @@ impl Spare {
                 // Whatever came of cancelled work does not count. Sending fails only if the caller has gone.
                 let _ = sender.send(watch.check().and(outcome));
             });
-            if let Ok(outcome) = receiver.await.map_err(Problem::internal)? {
+            if let Ok(outcome) = receiver.await.map_err(ApiError::internal)? {
                 return outcome;
             }
         }

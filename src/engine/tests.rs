@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 use serde_json::json;
+use snell_api::tasks::{PriceTask, Task};
+use snell_api::wire::{ApiError, Code};
 use snell_pricing::Watch;
 use tokio::sync::mpsc;
 
+use super::scripted::Scripted;
 use super::{Call, Capacity, Engine};
-use crate::tasks::{PriceTask, Scripted, Task};
-use crate::wire::{Code, Problem};
 
 const HEAVY: Duration = Duration::from_secs(1);
 
@@ -22,8 +23,8 @@ fn engine() -> Engine {
 async fn run(
     engine: &Engine,
     predicted: Duration,
-    work: impl Fn(&Watch) -> Result<(), Problem> + Send + Sync + 'static,
-) -> Result<(), Problem> {
+    work: impl Fn(&Watch) -> Result<(), ApiError> + Send + Sync + 'static,
+) -> Result<(), ApiError> {
     let (call, task) =
         Call::open(engine, engine.empty_body(), move |_| Ok(Scripted { predicted, work })).await?;
     call.run(task).await

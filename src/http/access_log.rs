@@ -8,11 +8,12 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::Method;
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::middleware::Next;
+use snell_api::wire::{ApiError, Code};
 use tracing::Level;
 use uuid::Uuid;
 
+use super::error::HttpError;
 use crate::metrics::METRICS;
-use crate::wire::{Code, Problem};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// The customary status of a request whose client closed the connection.
@@ -32,7 +33,8 @@ pub async fn record(
     };
     let mut response = next.call(request).await?;
     entry.status = response.status().as_u16();
-    entry.problem = response.response().error().and_then(Error::as_error).cloned();
+    entry.problem =
+        response.response().error().and_then(Error::as_error).map(|HttpError(error)| error.clone());
     response.headers_mut().insert(REQUEST_ID, HeaderValue::from_str(&entry.id)?);
     Ok(response)
 }
@@ -51,7 +53,7 @@ struct Entry {
     route: String,
     arrived: Instant,
     status: u16,
-    problem: Option<Problem>,
+    problem: Option<ApiError>,
 }
 
 impl Drop for Entry {

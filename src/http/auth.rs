@@ -10,10 +10,11 @@ use actix_web::middleware::Next;
 use actix_web::web::Data;
 use actix_web::{Error, HttpMessage};
 use anyhow::ensure;
+use snell_api::wire::{ApiError, Code};
 use subtle::{Choice, ConstantTimeEq};
 
+use super::error::HttpError;
 use crate::jobs::Owner;
-use crate::wire::{Code, Problem};
 
 const SHORTEST_KEY: usize = 16;
 
@@ -61,23 +62,23 @@ pub async fn guard(
     if !is_public(request.path()) {
         match access.admit(request.headers()) {
             Ok(owner) => request.extensions_mut().insert(owner),
-            Err(problem) => return Ok(request.error_response(problem)),
+            Err(problem) => return Ok(request.error_response(HttpError(problem))),
         };
     }
     next.call(request).await
 }
 
 impl Access {
-    fn admit(&self, headers: &HeaderMap) -> Result<Owner, Problem> {
+    fn admit(&self, headers: &HeaderMap) -> Result<Owner, ApiError> {
         match self {
             Self::Keys(keys) => match bearer(headers).filter(|key| keys.contain(key)) {
                 Some(key) => Ok(Owner::of(Some(key))),
-                None => Err(Problem::new(
+                None => Err(ApiError::new(
                     Code::Unauthorized,
                     "send a valid API key in the header `Authorization: Bearer KEY`",
                 )),
             },
-            Self::Local if !is_local(headers) => Err(Problem::new(
+            Self::Local if !is_local(headers) => Err(ApiError::new(
                 Code::Forbidden,
                 "without API keys, the service takes no call from another web site, nor under a name other than \
                  localhost: start it with SNELL_API_KEYS, or with --no-auth",

@@ -1,6 +1,7 @@
 //! The OpenAPI document: the routes' own annotations, and the errors and keys that they share.
 
 use actix_web::App;
+use snell_api::wire::{ApiError, Code};
 use utoipa::OpenApi;
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
@@ -9,7 +10,6 @@ use utoipa_actix_web::AppExt;
 
 use super::error::PROBLEM_JSON;
 use super::{auth, routes};
-use crate::wire::{Code, Problem};
 
 const KEY_SCHEME: &str = "api_key";
 
@@ -22,7 +22,7 @@ const KEY_SCHEME: &str = "api_key";
         license(name = "MIT", identifier = "MIT"),
     ),
     tags((name = "pricing"), (name = "jobs"), (name = "operations")),
-    components(schemas(Problem))
+    components(schemas(ApiError))
 )]
 struct Preamble;
 
@@ -62,10 +62,10 @@ fn add_errors(operation: &mut Operation, codes: impl IntoIterator<Item = Code>) 
         let mut response = ResponseBuilder::new()
             .description(names.join(", "))
             .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))));
-        if matches!(alike[0].status().as_u16(), 429 | 503) {
+        if matches!(alike[0].status(), 429 | 503) {
             let header = HeaderBuilder::new().schema(Some(Object::with_type(Type::Integer)));
             response = response.header("Retry-After", header.description(Some("Seconds to wait.")).build());
         }
-        operation.responses.responses.insert(alike[0].status().as_str().into(), response.into());
+        operation.responses.responses.insert(alike[0].status().to_string(), response.into());
     }
 }

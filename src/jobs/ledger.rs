@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use snell_api::wire::reply::{JobStatus, Page};
 use uuid::Uuid;
 
 use super::records::{BLOCK, Chunk, Job, Opening, Outcome, SEPARATOR, decode, encode, now, pieces, texts};
 use super::store::{Fault, FaultKind, Keep, Result, Revision, Store};
-use crate::wire::reply::{JobStatus, Page};
 
 const SHARED: &str = "shared";
 

@@ -17,6 +17,8 @@ use std::time::Duration;
 use anyhow::bail;
 pub use records::Owner;
 pub use runner::Runner;
+use snell_api::wire::reply::{JobReply, Page};
+use snell_api::wire::{ApiError, Code};
 pub use store::Place;
 use uuid::Uuid;
 pub use work::Submission;
@@ -24,8 +26,6 @@ pub use work::Submission;
 use self::ledger::Ledger;
 use self::records::{Job, Opening, now};
 use self::store::{Fault, FaultKind, Link};
-use crate::wire::reply::{JobReply, Page};
-use crate::wire::{Code, Problem};
 
 pub struct Jobs {
     link: Link,
@@ -71,7 +71,7 @@ impl Jobs {
     }
 
     /// Fails while the store does. A default folder that was never opened only gives a remark.
-    pub fn check_ready(&self) -> Result<Option<Problem>, Problem> {
+    pub fn check_ready(&self) -> Result<Option<ApiError>, ApiError> {
         match self.link.fault() {
             Some(fault) if self.is_off() => Ok(Some(self.explain(fault))),
             Some(fault) => Err(self.explain(fault)),
@@ -84,7 +84,7 @@ impl Jobs {
         owner: Owner,
         submission: Submission,
         terms: Terms,
-    ) -> Result<JobReply, Problem> {
+    ) -> Result<JobReply, ApiError> {
         // Quickly, where asking the store would only run into a timeout.
         if let Some(fault) = self.link.fault().filter(|fault| fault.kind == FaultKind::Unavailable) {
             return Err(self.explain(fault));
@@ -108,10 +108,10 @@ impl Jobs {
             return Ok(earlier.reply());
         }
         let detail = format!("this Idempotency-Key belongs to job {id}, which has another body");
-        Err(Problem::new(Code::IdempotencyConflict, detail))
+        Err(ApiError::new(Code::IdempotencyConflict, detail))
     }
 
-    pub async fn status(&self, owner: Owner, id: Uuid) -> Result<JobReply, Problem> {
+    pub async fn status(&self, owner: Owner, id: Uuid) -> Result<JobReply, ApiError> {
         self.find(owner, id).await.map(|job| job.reply())
     }
 
@@ -121,7 +121,7 @@ impl Jobs {
         id: Uuid,
         offset: usize,
         limit: usize,
-    ) -> Result<Page, Problem> {
+    ) -> Result<Page, ApiError> {
         let job = self.find(owner, id).await?;
         match self.serve(async |ledger| ledger.page(&job, offset, limit).await).await {
             // It may have been erased meanwhile.
@@ -131,7 +131,7 @@ impl Jobs {
     }
 
     /// Results that exist stay, unless they are to be erased. A job that has ended does not change.
-    pub async fn cancel(&self, owner: Owner, id: Uuid, erase: bool) -> Result<JobReply, Problem> {
+    pub async fn cancel(&self, owner: Owner, id: Uuid, erase: bool) -> Result<JobReply, ApiError> {
         let folder = self.find(owner, id).await?.opening.folder;
         let job =
             self.serve(async |ledger| ledger.cancel(id, folder).await).await?.ok_or_else(no_such_job)?;
@@ -142,7 +142,7 @@ impl Jobs {
     }
 
     /// A failing store takes no new job, so that what room it has goes to the accepted ones.
-    async fn admit(&self, owner: Owner, quota: usize) -> Result<(), Problem> {
+    async fn admit(&self, owner: Owner, quota: usize) -> Result<(), ApiError> {
         if let Some(fault) = self.link.fault() {
             return Err(self.explain(fault));
         }
@@ -150,20 +150,20 @@ impl Jobs {
             return Ok(());
         }
         let detail = format!("the quota of {quota} unfinished jobs is used up: wait for one, or cancel one");
-        Err(Problem::new(Code::TooManyJobs, detail).retry_in(Duration::from_secs(10)))
+        Err(ApiError::new(Code::TooManyJobs, detail).retry_in(Duration::from_secs(10)))
     }
 
-    async fn find(&self, owner: Owner, id: Uuid) -> Result<Job, Problem> {
+    async fn find(&self, owner: Owner, id: Uuid) -> Result<Job, ApiError> {
         self.lookup(owner, id).await?.ok_or_else(no_such_job)
     }
 
     /// Another owner's job looks just like one that does not exist.
-    async fn lookup(&self, owner: Owner, id: Uuid) -> Result<Option<Job>, Problem> {
+    async fn lookup(&self, owner: Owner, id: Uuid) -> Result<Option<Job>, ApiError> {
         let job = self.serve(async |ledger| ledger.record::<Job>(&Job::key(id)).await).await?;
         Ok(job.filter(|job| job.opening.owner == owner))
     }
 
-    async fn serve<T>(&self, work: impl AsyncFnOnce(&Ledger) -> store::Result<T>) -> Result<T, Problem> {
+    async fn serve<T>(&self, work: impl AsyncFnOnce(&Ledger) -> store::Result<T>) -> Result<T, ApiError> {
         self.with_ledger(work).await.map_err(|fault| self.explain(fault))
     }
 
@@ -175,18 +175,18 @@ impl Jobs {
         matches!(self.link.place, Place::Default(_)) && self.link.store().is_err()
     }
 
-    fn explain(&self, fault: Fault) -> Problem {
+    fn explain(&self, fault: Fault) -> ApiError {
         let detail = match fault.kind {
-            FaultKind::Damaged => return Problem::internal(fault),
+            FaultKind::Damaged => return ApiError::internal(fault),
             _ if self.is_off() => {
                 format!("jobs are off: {fault}; start the service with --data DIR or --nats URL")
             }
             _ => format!("jobs are unavailable: {fault}"),
         };
-        Problem::new(Code::JobsUnavailable, detail).retry_in(Duration::from_secs(2))
+        ApiError::new(Code::JobsUnavailable, detail).retry_in(Duration::from_secs(2))
     }
 }
 
-pub fn no_such_job() -> Problem {
-    Problem::new(Code::NotFound, "there is no such job; it may have expired, or belong to another API key")
+pub fn no_such_job() -> ApiError {
+    ApiError::new(Code::NotFound, "there is no such job; it may have expired, or belong to another API key")
 }

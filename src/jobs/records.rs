@@ -6,11 +6,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ring::digest::{SHA256, digest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use snell_api::wire::reply::{JobReply, JobStatus, Progress};
 use uuid::{Builder, Uuid};
 
 use super::finished::Finished;
 use super::store::{Fault, Result};
-use crate::wire::reply::{JobReply, JobStatus, Progress};
 
 /// Items in one file of input, and so the most in one chunk.
 pub const BLOCK: usize = 1000;

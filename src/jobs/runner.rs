@@ -5,6 +5,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use snell_api::tasks::Shared;
+use snell_api::wire::{ApiError, Code};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
@@ -15,8 +17,6 @@ use super::store::{Delivery, Fault, FaultKind, Result};
 use super::work::Block;
 use crate::engine::Spare;
 use crate::metrics::METRICS;
-use crate::tasks::Shared;
-use crate::wire::{Code, Problem};
 
 /// How often a chunk in hand is held, and its job is checked for cancellation.
 const HEARTBEAT: Duration = Duration::from_millis(500);
@@ -166,7 +166,7 @@ impl Runner {
             1 if deaths >= self.attempts => {
                 let detail =
                     format!("this item was given up, because the process that priced it died {deaths} times");
-                Problem::new(Code::Internal, detail)
+                ApiError::new(Code::Internal, detail)
             }
             2.. if deaths >= DEATHS_TO_ISOLATE.min(self.attempts) => return one_by_one(items),
             _ => match self.price_or_cut(shared, Arc::clone(&block), items.clone()).await {
@@ -185,7 +185,7 @@ impl Runner {
         shared: Arc<Shared>,
         block: Arc<Block>,
         items: Range<usize>,
-    ) -> std::result::Result<Settled, Problem> {
+    ) -> std::result::Result<Settled, ApiError> {
         let limits = self.spare.limits();
         let (its_shared, its_block, its_items) = (Arc::clone(&shared), Arc::clone(&block), items.clone());
         let plan =

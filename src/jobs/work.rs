@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use snell_api::tasks::{Batch, Demand, LIGHT, Limits, Shared};
+use snell_api::wire::ApiError;
+use snell_api::wire::reply::ItemReply;
+use snell_api::wire::request::Id;
 use snell_pricing::Watch;
 use uuid::Uuid;
 
 use super::ledger::{Input, Settled};
 use super::records::{BLOCK, Outcome, SEPARATOR, encode, fingerprint, texts};
 use super::store::{self, Fault};
-use crate::tasks::{Batch, Demand, LIGHT, Limits, Shared};
-use crate::wire::Problem;
-use crate::wire::reply::ItemReply;
-use crate::wire::request::Id;
+use crate::metrics::METRICS;
 
 /// Predicted time of a chunk of several items: the most finished work that a crash can lose.
 const CHUNK_TIME: Duration = Duration::from_millis(200);
@@ -28,7 +29,7 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn read(body: &[u8], idempotency_key: Option<Vec<u8>>) -> Result<Self, Problem> {
+    pub fn read(body: &[u8], idempotency_key: Option<Vec<u8>>) -> Result<Self, ApiError> {
         let Batch { shared, items } = Batch::read(body)?;
         let separator = char::from(SEPARATOR).to_string();
         let blocks = items.chunks(BLOCK).map(|block| block.join(&separator).into_bytes()).collect();
@@ -70,7 +71,7 @@ impl Block {
         items: &Range<usize>,
         limits: Limits,
         watch: &Watch,
-    ) -> Result<Plan, Problem> {
+    ) -> Result<Plan, ApiError> {
         let demands =
             self.texts(items).par_iter().map(|item| watch.check().map(|()| shared.demand(item, limits)));
         let (demands, threads) = (demands.collect::<Result<Vec<_>, _>>()?, rayon::current_num_threads());
@@ -92,13 +93,13 @@ impl Block {
         items: &Range<usize>,
         limits: Limits,
         watch: &Watch,
-    ) -> Result<Settled, Problem> {
-        let results = shared.price(self.texts(items), limits, watch)?;
+    ) -> Result<Settled, ApiError> {
+        let results = shared.price(self.texts(items), limits, watch, &*METRICS)?;
         let failed = results.iter().filter(|result| !ItemReply::is_priced(result)).count();
         Ok(Settled::new(Outcome::Priced { failed }, &results))
     }
 
-    pub fn give_up(&self, item: usize, problem: Problem) -> Settled {
+    pub fn give_up(&self, item: usize, problem: ApiError) -> Settled {
         let reply = ItemReply::new(Id::find(&self.items[item - self.first]), Err(problem));
         Settled::new(Outcome::Priced { failed: 1 }, &[encode(&reply)])
     }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use actix_web::web::{Data, Json, Path, Redirect, ServiceConfig};
 use actix_web::{HttpResponse, Responder, get};
+use snell_api::wire::ApiError;
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::Config;
 
-use crate::wire::Problem;
+use crate::http::error::HttpError;
 
 pub fn documentation(config: &mut ServiceConfig) {
     config.service((openapi, to_swagger_ui, swagger_ui));
@@ -25,10 +26,10 @@ async fn to_swagger_ui() -> impl Responder {
 }
 
 #[get("/docs/{file:.*}")]
-async fn swagger_ui(name: Path<String>) -> Result<HttpResponse, Problem> {
+async fn swagger_ui(name: Path<String>) -> Result<HttpResponse, HttpError> {
     // By default the page sends the document's address to an online validator.
     let config = Config::from("/openapi.json").validator_url("none").use_base_layout();
-    let file = utoipa_swagger_ui::serve(&name, Arc::new(config)).map_err(Problem::internal)?;
+    let file = utoipa_swagger_ui::serve(&name, Arc::new(config)).map_err(ApiError::internal)?;
     let file = file.ok_or_else(super::not_found)?;
     Ok(HttpResponse::Ok().content_type(file.content_type).body(file.bytes.into_owned()))
 }

@@ -5,14 +5,15 @@ use std::ops::RangeInclusive;
 use actix_web::http::header;
 use actix_web::web::{Data, Path, Query, ReqData};
 use actix_web::{HttpRequest, HttpResponse, delete, get, post, rt};
+use snell_api::wire::reply::{JobReply, Page};
+use snell_api::wire::request::{BatchRequest, MAX_ITEMS};
+use snell_api::wire::{ApiError, json};
 use uuid::Uuid;
 
 use super::pricing::{BATCH_EXAMPLE, example, ok};
 use crate::engine::{Body, Call, Engine};
+use crate::http::error::HttpError;
 use crate::jobs::{Jobs, Owner, Submission, Terms, no_such_job};
-use crate::wire::reply::{JobReply, Page};
-use crate::wire::request::{BatchRequest, MAX_ITEMS};
-use crate::wire::{Problem, json};
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const DEFAULT_LIMIT: usize = 1000;
@@ -38,14 +39,14 @@ pub async fn submit_job(
     (engine, jobs, terms): (Data<Engine>, Data<Jobs>, Data<Terms>),
     owner: ReqData<Owner>,
     body: Body,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse, HttpError> {
     let (key, owner) = (idempotency_key(&request)?, *owner);
     // A task of its own, so that a client which hangs up does not leave half a job.
     let submitted = rt::spawn(async move {
         let (_call, submission) = Call::open(&engine, body, move |body| Submission::read(body, key)).await?;
         jobs.submit(owner, submission, **terms).await
     });
-    let job = submitted.await.map_err(Problem::internal)??;
+    let job = submitted.await.map_err(ApiError::internal)??;
     Ok(HttpResponse::Accepted().insert_header((header::LOCATION, format!("/v1/jobs/{}", job.id))).json(job))
 }
 
@@ -60,7 +61,7 @@ pub async fn job_status(
     jobs: Data<Jobs>,
     owner: ReqData<Owner>,
     id: Path<String>,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse, HttpError> {
     Ok(HttpResponse::Ok().json(jobs.status(*owner, job_id(&id)?).await?))
 }
 
@@ -84,11 +85,11 @@ pub async fn job_results(
     jobs: Data<Jobs>,
     owner: ReqData<Owner>,
     id: Path<String>,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse, HttpError> {
     let [offset, limit] = parameters(&request, ["offset", "limit"])?;
     let offset = whole("offset", offset, 0..=MAX_ITEMS)?.unwrap_or(0);
     let limit = whole("limit", limit, 1..=MAX_ITEMS)?.unwrap_or(DEFAULT_LIMIT);
-    json::write(&jobs.results(*owner, job_id(&id)?, offset, limit).await?).map(ok)
+    Ok(ok(json::write(&jobs.results(*owner, job_id(&id)?, offset, limit).await?)?))
 }
 
 /// Cancel a job.
@@ -109,22 +110,22 @@ pub async fn cancel_job(
     jobs: Data<Jobs>,
     owner: ReqData<Owner>,
     id: Path<String>,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse, HttpError> {
     let [erase] = parameters(&request, ["erase"])?;
     let erase = erase.map_or(Ok(false), |text| text.parse());
-    let erase = erase.map_err(|_| Problem::invalid("erase", "must be true or false"))?;
+    let erase = erase.map_err(|_| ApiError::invalid("erase", "must be true or false"))?;
     Ok(HttpResponse::Ok().json(jobs.cancel(*owner, job_id(&id)?, erase).await?))
 }
 
-fn job_id(text: &str) -> Result<Uuid, Problem> {
+fn job_id(text: &str) -> Result<Uuid, ApiError> {
     text.parse().map_err(|_| no_such_job())
 }
 
-fn idempotency_key(request: &HttpRequest) -> Result<Option<Vec<u8>>, Problem> {
+fn idempotency_key(request: &HttpRequest) -> Result<Option<Vec<u8>>, ApiError> {
     match request.headers().get_all(IDEMPOTENCY_KEY).collect::<Vec<_>>()[..] {
         [] => Ok(None),
         [key] if (1..=255).contains(&key.len()) => Ok(Some(key.as_bytes().into())),
-        _ => Err(Problem::invalid(IDEMPOTENCY_KEY, "must be given once, with 1 to 255 bytes")),
+        _ => Err(ApiError::invalid(IDEMPOTENCY_KEY, "must be given once, with 1 to 255 bytes")),
     }
 }
 
@@ -132,24 +133,24 @@ fn idempotency_key(request: &HttpRequest) -> Result<Option<Vec<u8>>, Problem> {
 fn parameters<const N: usize>(
     request: &HttpRequest,
     names: [&str; N],
-) -> Result<[Option<String>; N], Problem> {
+) -> Result<[Option<String>; N], ApiError> {
     let pairs = Query::<Vec<(String, String)>>::from_query(request.query_string());
     let mut values = [const { None }; N];
-    for (name, value) in pairs.map_err(|error| Problem::invalid("", error.to_string()))?.0 {
+    for (name, value) in pairs.map_err(|error| ApiError::invalid("", error.to_string()))?.0 {
         match names.iter().position(|known| *known == name) {
             None => {
-                return Err(Problem::invalid(name, format!("is unknown: expected {}", names.join(" or "))));
+                return Err(ApiError::invalid(name, format!("is unknown: expected {}", names.join(" or "))));
             }
-            Some(place) if values[place].is_some() => return Err(Problem::invalid(name, "is given twice")),
+            Some(place) if values[place].is_some() => return Err(ApiError::invalid(name, "is given twice")),
             Some(place) => values[place] = Some(value),
         }
     }
     Ok(values)
 }
 
-fn whole(name: &str, text: Option<String>, range: RangeInclusive<usize>) -> Result<Option<usize>, Problem> {
+fn whole(name: &str, text: Option<String>, range: RangeInclusive<usize>) -> Result<Option<usize>, ApiError> {
     let refusal = || {
-        Problem::invalid(name, format!("must be a whole number from {} to {}", range.start(), range.end()))
+        ApiError::invalid(name, format!("must be a whole number from {} to {}", range.start(), range.end()))
     };
     text.map(|text| text.parse().ok().filter(|number| range.contains(number)).ok_or_else(refusal)).transpose()
 }

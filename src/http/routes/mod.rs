@@ -11,10 +11,11 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};
 pub use documentation::documentation;
 pub use page::page;
+use snell_api::wire::{ApiError, Code};
 use utoipa::openapi::OpenApi;
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::wire::{Code, Problem};
+use crate::http::error::HttpError;
 
 /// The routes that the OpenAPI document describes.
 pub fn api(config: &mut ServiceConfig) {
@@ -30,18 +31,20 @@ pub fn api(config: &mut ServiceConfig) {
 
 /// Answers what no route took: a wrong method on a known path, or an unknown path.
 pub async fn fallback(request: HttpRequest, spec: Data<OpenApi>) -> HttpResponse {
-    let Some(pattern) = request.match_pattern() else { return HttpResponse::from_error(not_found()) };
+    let Some(pattern) = request.match_pattern() else {
+        return HttpResponse::from_error(HttpError(not_found()));
+    };
     let allowed = match spec.paths.get_path_item(&pattern) {
         Some(item) if item.post.is_some() => "POST",
         Some(item) if item.delete.is_some() => "GET, DELETE",
         _ => "GET",
     };
-    let problem = Problem::new(Code::MethodNotAllowed, format!("{pattern} takes only {allowed}"));
-    let mut response = HttpResponse::from_error(problem);
+    let problem = ApiError::new(Code::MethodNotAllowed, format!("{pattern} takes only {allowed}"));
+    let mut response = HttpResponse::from_error(HttpError(problem));
     response.headers_mut().insert(header::ALLOW, HeaderValue::from_static(allowed));
     response
 }
 
-fn not_found() -> Problem {
-    Problem::new(Code::NotFound, "there is no such route; /docs lists them")
+fn not_found() -> ApiError {
+    ApiError::new(Code::NotFound, "there is no such route; /docs lists them")
 }

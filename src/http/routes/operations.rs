@@ -3,10 +3,11 @@
 use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
 use prometheus::{TEXT_FORMAT, TextEncoder};
+use snell_api::wire::ApiError;
 
 use crate::engine::Engine;
+use crate::http::error::HttpError;
 use crate::jobs::Jobs;
-use crate::wire::Problem;
 
 /// Whether the process is alive.
 #[utoipa::path(tag = "operations", responses((status = OK, description = "Alive.", body = String)))]
@@ -23,11 +24,11 @@ pub async fn health() -> &'static str {
     tag = "operations",
     responses(
         (status = OK, description = "Ready.", body = String),
-        (status = 503, description = "`shutting_down`, `jobs_unavailable`", body = Problem, content_type = "application/problem+json"),
+        (status = 503, description = "`shutting_down`, `jobs_unavailable`", body = ApiError, content_type = "application/problem+json"),
     )
 )]
 #[get("/ready")]
-pub async fn ready(engine: Data<Engine>, jobs: Data<Jobs>) -> Result<String, Problem> {
+pub async fn ready(engine: Data<Engine>, jobs: Data<Jobs>) -> Result<String, HttpError> {
     engine.check_ready()?;
     Ok(jobs.check_ready()?.map_or("ok\n".into(), |remark| format!("ok, but {remark}\n")))
 }
@@ -35,7 +36,7 @@ pub async fn ready(engine: Data<Engine>, jobs: Data<Jobs>) -> Result<String, Pro
 /// Prometheus metrics.
 #[utoipa::path(tag = "operations", responses((status = OK, description = "In text format.", body = String)))]
 #[get("/metrics")]
-pub async fn metrics() -> Result<HttpResponse, Problem> {
-    let text = TextEncoder::new().encode_to_string(&prometheus::gather()).map_err(Problem::internal)?;
+pub async fn metrics() -> Result<HttpResponse, HttpError> {
+    let text = TextEncoder::new().encode_to_string(&prometheus::gather()).map_err(ApiError::internal)?;
     Ok(HttpResponse::Ok().content_type(TEXT_FORMAT).body(text))
 }

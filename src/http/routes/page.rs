@@ -4,7 +4,7 @@ use actix_web::http::header;
 use actix_web::web::{Path, ServiceConfig};
 use actix_web::{HttpResponse, get};
 
-use crate::wire::Problem;
+use crate::http::error::HttpError;
 
 /// The page may load its own files and call this service, and no script may turn a string into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -41,9 +41,10 @@ async fn index() -> HttpResponse {
 }
 
 #[get("/page/{file:.*}")]
-async fn file(wanted: Path<String>) -> Result<HttpResponse, Problem> {
+async fn file(wanted: Path<String>) -> Result<HttpResponse, HttpError> {
     let found = FILES.iter().find(|(name, ..)| *name == wanted.as_str());
-    found.map(|(_, content_type, text)| send(content_type, text)).ok_or_else(super::not_found)
+    let (_, content_type, text) = found.ok_or_else(super::not_found)?;
+    Ok(send(content_type, text))
 }
 
 fn send(content_type: &str, text: &'static str) -> HttpResponse {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use actix_web::http::header::ContentType;
 use actix_web::web::{Data, ReqData};
 use actix_web::{HttpResponse, post};
+use snell_api::tasks::{BatchTask, ExerciseTask, ImpliedVolatilityTask, PriceTask};
+use snell_api::wire::json;
+use snell_api::wire::reply::{BatchReply, EstimateReply, ExerciseReply, ImpliedVolatilityReply, PriceReply};
+use snell_api::wire::request::{BatchRequest, ExerciseRequest, ImpliedVolatilityRequest, PriceRequest};
 
 use crate::engine::{Body, Call, Engine};
+use crate::http::error::HttpError;
 use crate::jobs::Owner;
 use crate::metrics::METRICS;
-use crate::tasks::{BatchTask, ExerciseTask, ImpliedVolatilityTask, PriceTask};
-use crate::wire::reply::{BatchReply, EstimateReply, ExerciseReply, ImpliedVolatilityReply, PriceReply};
-use crate::wire::request::{BatchRequest, ExerciseRequest, ImpliedVolatilityRequest, PriceRequest};
-use crate::wire::{Problem, json};
 
 const PRICE_EXAMPLE: &str = include_str!("../../../examples/max-call.json");
 const IMPLIED_EXAMPLE: &str = include_str!("../../../examples/implied-volatility.json");
@@ -28,12 +29,12 @@ const EXERCISE_EXAMPLE: &str = include_str!("../../../examples/exercise.json");
     responses((status = OK, description = "The price and its bounds.", body = PriceReply))
 )]
 #[post("/v1/price")]
-pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Problem> {
+pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
     let limits = engine.capacity.limits();
     let (call, task) = Call::open(&engine, body, move |body| PriceTask::read(body, limits)).await?;
     let reply = call.run(task).await?;
     METRICS.record_price(&reply);
-    json::write(&reply).map(ok)
+    Ok(ok(json::write(&reply)?))
 }
 
 /// Price many options.
@@ -46,10 +47,11 @@ pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Pro
     responses((status = OK, description = "A result or an error an item.", body = BatchReply))
 )]
 #[post("/v1/batch")]
-pub async fn batch(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Problem> {
+pub async fn batch(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
     let (limits, threads) = (engine.capacity.limits(), engine.capacity.heavy_threads());
-    let (call, task) = Call::open(&engine, body, move |body| BatchTask::read(body, limits, threads)).await?;
-    call.run(task).await.map(ok)
+    let (call, task) =
+        Call::open(&engine, body, move |body| BatchTask::read(body, limits, threads, &*METRICS)).await?;
+    Ok(ok(call.run(task).await?))
 }
 
 /// Estimate what a price would cost.
@@ -62,11 +64,11 @@ pub async fn batch(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Pro
     responses((status = OK, description = "Each method's cost.", body = EstimateReply))
 )]
 #[post("/v1/estimate")]
-pub async fn estimate(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Problem> {
+pub async fn estimate(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
     let (limits, threads) = (engine.capacity.limits(), engine.capacity.heavy_threads());
     let read = move |body: &[u8]| Ok(PriceTask::read(body, limits)?.estimate(threads));
     let (_, reply) = Call::open(&engine, body, read).await?;
-    json::write(&reply).map(ok)
+    Ok(ok(json::write(&reply)?))
 }
 
 /// Decide between exercise and holding.
@@ -83,11 +85,11 @@ pub async fn exercise(
     engine: Data<Engine>,
     owner: ReqData<Owner>,
     body: Body,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse, HttpError> {
     let (limits, rules) = (engine.capacity.limits(), Arc::clone(&engine.rules));
-    let read = move |body: &[u8]| ExerciseTask::read(body, limits, rules, *owner);
+    let read = move |body: &[u8]| ExerciseTask::read(body, limits, rules, *owner, &*METRICS);
     let (call, task) = Call::open(&engine, body, read).await?;
-    call.run(task).await.map(ok)
+    Ok(ok(call.run(task).await?))
 }
 
 /// Find the volatility that gives a price.
@@ -99,11 +101,11 @@ pub async fn exercise(
     responses((status = OK, description = "The volatility.", body = ImpliedVolatilityReply))
 )]
 #[post("/v1/implied-volatility")]
-pub async fn implied_volatility(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Problem> {
+pub async fn implied_volatility(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
     let limits = engine.capacity.limits();
     let (call, task) =
         Call::open(&engine, body, move |body| ImpliedVolatilityTask::read(body, limits)).await?;
-    json::write(&call.run(task).await?).map(ok)
+    Ok(ok(json::write(&call.run(task).await?)?))
 }
 
 pub(super) fn ok(json: Vec<u8>) -> HttpResponse {

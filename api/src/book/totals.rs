@@ -1,0 +1,101 @@
+//! The sums over a revalued book, for people to read.
+
+use std::fmt::{self, Display};
+
+use super::{Book, Outcome, Valued};
+use crate::text::printable;
+
+#[derive(Default)]
+pub struct Totals {
+    priced: usize,
+    failed: usize,
+    unconverged: usize,
+    warned: usize,
+    value: f64,
+    /// With every position at the worse end of its interval, and at the better.
+    range: (f64, f64),
+    /// By place in the market: the name, and delta, gamma and vega if a trade has Greeks on it.
+    by_asset: Vec<(String, Option<[f64; 3]>)>,
+    /// Rho and theta.
+    overall: Option<[f64; 2]>,
+}
+
+impl Totals {
+    /// Sums in the book's order, so that the result does not depend on the threads.
+    pub fn of(book: &Book, outcomes: &[Outcome]) -> Self {
+        let names = (1..)
+            .zip(&book.assets.names)
+            .map(|(number, name)| name.map_or_else(|| format!("asset {number}"), printable));
+        let mut totals = Self { by_asset: names.map(|name| (name, None)).collect(), ..Self::default() };
+        for outcome in outcomes {
+            match &outcome.valued {
+                Ok(valued) => totals.add(valued),
+                Err(_) => totals.failed += 1,
+            }
+        }
+        totals
+    }
+
+    fn add(&mut self, valued: &Valued) {
+        let quantity = valued.position.quantity;
+        let (at_low, at_high) = (quantity * valued.low, quantity * valued.high);
+        self.priced += 1;
+        self.unconverged += usize::from(!valued.converged);
+        self.warned += usize::from(!valued.warnings.is_empty());
+        self.value += valued.value();
+        self.range = (self.range.0 + at_low.min(at_high), self.range.1 + at_low.max(at_high));
+
+        let Some(greeks) = &valued.greeks else { return };
+        for (i, &place) in valued.position.assets.iter().enumerate() {
+            let sums = self.by_asset[place].1.get_or_insert_default();
+            for (sum, list) in sums.iter_mut().zip([&greeks.delta, &greeks.gamma, &greeks.vega]) {
+                *sum += quantity * list[i].value;
+            }
+        }
+        for (sum, greek) in self.overall.get_or_insert_default().iter_mut().zip([&greeks.rho, &greeks.theta])
+        {
+            *sum += quantity * greek.value;
+        }
+    }
+}
+
+impl Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "trades       {} priced", self.priced)?;
+        for (count, what) in [
+            (self.failed, "failed and left out"),
+            (self.unconverged, "not converged"),
+            (self.warned, "with warnings"),
+        ] {
+            if count > 0 {
+                write!(f, ", {count} {what}")?;
+            }
+        }
+        // Whoever picks out one line must not take a part of the book for the whole.
+        let label = |what| {
+            format!("{:12} ", format!("{} {what}", if self.failed == 0 { "total" } else { "partial" }))
+        };
+        let [value, low, high] = [self.value, self.range.0, self.range.1].map(Amount);
+        writeln!(f, "\n{}{value}, between {low} and {high}", label("value"))?;
+
+        let Some([rho, theta]) = self.overall else { return Ok(()) };
+        writeln!(f, "{}{}\n{}{}", label("rho"), Amount(rho), label("theta"), Amount(theta))?;
+        writeln!(f, "{:12} {:>14} {:>14} {:>14}", "asset", "delta", "gamma", "vega")?;
+        for (name, sums) in &self.by_asset {
+            if let Some([delta, gamma, vega]) = sums.map(|sums| sums.map(Amount)) {
+                writeln!(f, "{name:12} {delta:>14} {gamma:>14} {vega:>14}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// With two decimal places, or more where that leaves fewer than six digits.
+struct Amount(f64);
+
+impl Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let places = if self.0 == 0.0 { 2.0 } else { (5.0 - self.0.abs().log10().floor()).clamp(2.0, 12.0) };
+        f.pad(&format!("{:.*}", places as usize, self.0))
+    }
+}

@@ -1,0 +1,100 @@
+//! Reading a batch, and answering it in one call.
+
+use std::time::Duration;
+
+use snell_pricing::Watch;
+
+use super::shared::{Shared, check_reply_bytes};
+use super::{Demand, Limits, Observer, Task};
+use crate::wire::reply::BatchReply;
+use crate::wire::request::BatchRequest;
+use crate::wire::{ApiError, Code, json};
+
+/// Items whose forecasts stand for those of a longer batch.
+const SAMPLE: usize = 128;
+
+/// A batch whose shared part is checked, and whose items are still unread.
+pub struct Batch {
+    pub shared: Shared,
+    /// The JSON of each.
+    pub items: Vec<Box<str>>,
+}
+
+impl Batch {
+    pub fn read(body: &[u8]) -> Result<Self, ApiError> {
+        let (shared, items) = json::read::<BatchRequest>(body)?.split()?;
+        Ok(Self { shared: Shared::read(shared)?, items })
+    }
+}
+
+/// A batch that is answered in one call.
+pub struct BatchTask {
+    batch: Batch,
+    limits: Limits,
+    /// On one thread.
+    demand: Demand,
+    observer: &'static dyn Observer,
+}
+
+impl BatchTask {
+    /// Refuses a batch that `threads` cannot hope to finish in time.
+    pub fn read(
+        body: &[u8],
+        limits: Limits,
+        threads: usize,
+        observer: &'static dyn Observer,
+    ) -> Result<Self, ApiError> {
+        let batch = Batch::read(body)?;
+        let (count, demand_of) = (batch.items.len(), |item: &str| batch.shared.demand(item, limits));
+        let reply_bytes = count * batch.shared.result_bytes();
+        check_reply_bytes(reply_bytes, limits)?;
+
+        let sample: Vec<_> =
+            batch.items.iter().step_by(count.div_ceil(SAMPLE)).map(|item| demand_of(item)).collect();
+        let mut time =
+            sample.iter().map(|demand| demand.time).sum::<Duration>() * count as u32 / sample.len() as u32;
+        // Forecasts are rough, so a batch gets the benefit of the doubt. Nor is it refused on a sample.
+        let hopeless = 2 * limits.time * threads as u32;
+        if time > hopeless {
+            time = Duration::ZERO;
+            for item in &batch.items {
+                time += demand_of(item).time;
+                if time > hopeless {
+                    let message = format!(
+                        "are predicted to take far more than the {} s of a synchronous call: send them as a job",
+                        limits.time.as_secs()
+                    );
+                    return Err(ApiError::field(Code::PastLimit, "items", message));
+                }
+            }
+        }
+        // An item outside the sample may need all that a heavy slot has.
+        let largest = sample.iter().map(|demand| demand.bytes).max().filter(|_| sample.len() == count);
+        let demand = Demand { time, bytes: largest.unwrap_or(limits.bytes) + 2 * reply_bytes };
+        Ok(Self { batch, limits, demand, observer })
+    }
+}
+
+impl Task for BatchTask {
+    /// JSON.
+    type Output = Vec<u8>;
+
+    fn demand(&self, threads: usize) -> Demand {
+        Demand { time: (self.demand.time / threads as u32).min(self.limits.time), ..self.demand }
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.limits.time
+    }
+
+    fn waiting_bytes(&self) -> usize {
+        size_of_val(&*self.batch.items) + self.batch.shared.json.len()
+    }
+
+    fn run(&self, watch: &Watch) -> Result<Vec<u8>, ApiError> {
+        self.batch
+            .shared
+            .price(&self.batch.items, self.limits, watch, self.observer)
+            .map(|results| BatchReply::join(&results))
+    }
+}

@@ -1,0 +1,56 @@
+//! Pricing one contract, or only estimating what that would cost.
+
+use std::time::{Duration, Instant};
+
+use snell_pricing::Watch;
+
+use super::{CheckedJob, Demand, Limits, Task};
+use crate::wire::reply::{Cost, EstimateReply, PriceReply};
+use crate::wire::request::{PriceRequest, Resolved, Scenario};
+use crate::wire::{ApiError, json};
+
+pub struct PriceTask {
+    checked: CheckedJob,
+    scenarios: Vec<Scenario>,
+}
+
+impl PriceTask {
+    pub fn read(body: &[u8], limits: Limits) -> Result<Self, ApiError> {
+        Self::new(json::read::<PriceRequest>(body)?.resolve()?, vec![], limits)
+    }
+
+    pub fn new(mut resolved: Resolved, scenarios: Vec<Scenario>, limits: Limits) -> Result<Self, ApiError> {
+        resolved.request.scenarios = scenarios.iter().map(Into::into).collect();
+        Ok(Self { checked: CheckedJob::new(resolved, limits)?, scenarios })
+    }
+
+    pub fn estimate(&self, threads: usize) -> EstimateReply {
+        let (recommended, forecasts) = self.checked.job.compare(threads);
+        EstimateReply::new(recommended, forecasts)
+    }
+}
+
+impl Task for PriceTask {
+    type Output = PriceReply;
+
+    fn demand(&self, threads: usize) -> Demand {
+        self.checked.job.forecast(threads).into()
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.checked.time_limit
+    }
+
+    fn waiting_bytes(&self) -> usize {
+        self.checked.waiting_bytes
+    }
+
+    fn run(&self, watch: &Watch) -> Result<PriceReply, ApiError> {
+        let forecast = self.checked.job.forecast(rayon::current_num_threads());
+        let started = Instant::now();
+        let mut valuation = self.checked.job.price(watch)?;
+        let cost = Cost::new(forecast, valuation.timings, started.elapsed());
+        valuation.warnings.iter_mut().for_each(|warning| self.checked.spelling.reword(warning));
+        Ok(PriceReply::new(valuation, &self.scenarios, self.checked.seed, cost))
+    }
+}

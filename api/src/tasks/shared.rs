@@ -1,0 +1,97 @@
+//! Pricing a batch's items in the market and scenarios that they share, for a call or for a job.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use snell_pricing::Watch;
+
+use super::{Demand, Limits, Observer, PriceTask, Task, isolate, spread};
+use crate::wire::reply::ItemReply;
+use crate::wire::request::{Id, Item, Quotes, Scenario, SharedRequest};
+use crate::wire::{ApiError, Code, json};
+
+/// About what an item's result takes as JSON, and what a scenario adds to it.
+const RESULT_BYTES: usize = 450;
+const SCENARIO_BYTES: usize = 120;
+/// Reading an item and writing its result.
+const TIME_AN_ITEM: Duration = Duration::from_micros(5);
+
+/// What the items of a batch share.
+pub struct Shared {
+    /// From which [`read`](Self::read) makes it again.
+    pub json: String,
+    market: Option<Quotes>,
+    scenarios: Vec<Scenario>,
+}
+
+impl Shared {
+    pub fn read(json: String) -> Result<Self, ApiError> {
+        let (market, scenarios) = json::read_part::<SharedRequest>(&json)?.resolve()?;
+        Ok(Self { json, market, scenarios })
+    }
+
+    /// The JSON of each item's [`ItemReply`], as [`spread`] works them out. Fails if it is cancelled, or the
+    /// results outgrow their memory.
+    pub fn price(
+        &self,
+        items: &[impl AsRef<str> + Sync],
+        limits: Limits,
+        watch: &Watch,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Vec<u8>>, ApiError> {
+        let written = AtomicUsize::new(0);
+        let prepare = |index: usize| self.task(items[index].as_ref(), limits);
+        spread(items.len(), limits, watch, prepare, |index, outcome| {
+            let result = self.write(
+                observer,
+                match outcome {
+                    Ok((id, price)) => ItemReply::new(Some(id), Ok(price)),
+                    Err(error) => ItemReply::new(Id::find(items[index].as_ref()), Err(error)),
+                },
+            )?;
+            check_reply_bytes(written.fetch_add(result.len(), Relaxed), limits)?;
+            Ok(result)
+        })
+    }
+
+    /// About the length of an item's result.
+    pub fn result_bytes(&self) -> usize {
+        let scenario = |scenario: &Scenario| SCENARIO_BYTES + scenario.name.as_ref().map_or(0, String::len);
+        RESULT_BYTES + self.scenarios.iter().map(scenario).sum::<usize>()
+    }
+
+    /// On one thread. A bad item costs nothing more than its reading.
+    pub fn demand(&self, item: &str, limits: Limits) -> Demand {
+        let demand = isolate(|| Ok(self.task(item, limits)?.1.demand(1))).unwrap_or_default();
+        Demand { time: demand.time + TIME_AN_ITEM, ..demand }
+    }
+
+    fn task(&self, item: &str, limits: Limits) -> Result<(Id, PriceTask), ApiError> {
+        let (id, resolved) = json::read_part::<Item>(item)?.resolve(self.market.as_ref())?;
+        Ok((id, PriceTask::new(resolved, self.scenarios.clone(), limits)?))
+    }
+
+    fn write(&self, observer: &dyn Observer, reply: ItemReply) -> Result<Vec<u8>, ApiError> {
+        let mut bytes = Vec::with_capacity(self.result_bytes());
+        match json::append(&reply, &mut bytes) {
+            Err(error) if reply.result.is_some() => {
+                self.write(observer, ItemReply::new(reply.id, Err(error)))
+            }
+            written => {
+                observer.item_ended(&reply);
+                written.map(|()| bytes)
+            }
+        }
+    }
+}
+
+/// The results are held twice while they are joined, beside an item at work.
+pub(super) fn check_reply_bytes(bytes: usize, limits: Limits) -> Result<(), ApiError> {
+    let most = limits.bytes / 4;
+    if bytes <= most {
+        return Ok(());
+    }
+    let message =
+        format!("give results past the limit of {} MB: send fewer items or scenarios at a time", most >> 20);
+    Err(ApiError::field(Code::PastLimit, "items", message))
+}

@@ -1,0 +1,174 @@
+//! The `assets` of a market, and the models of their volatility.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use snell_pricing::{self as pricing, MAX_POINTS, Surface, Volatility};
+use utoipa::ToSchema;
+
+use super::calendar::Calendar;
+use super::curves::{Dividend, VolatilityPoint, dividends, volatility_curve};
+use crate::wire::ApiError;
+use crate::wire::object::read_as_object;
+use crate::wire::values::List;
+
+/// An asset that earns the rate, less what it pays out. It needs one of `volatility`, `volatility_curve`,
+/// `local_volatility` and `heston`.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+pub struct Asset {
+    /// By which a batch's items and a book's trades choose this asset. No two are the same.
+    #[schema(example = "ACME")]
+    pub(super) name: Option<String>,
+    /// Today's price. Its currency is the price unit of the request and the reply.
+    #[schema(minimum = 1e-15, maximum = 1e15, example = 100)]
+    spot: f64,
+    /// A year, as a fraction: 0.2 means 20%.
+    #[schema(minimum = 0, maximum = 5, example = 0.2)]
+    volatility: Option<f64>,
+    /// In place of `volatility`: implied volatilities at rising times, linear in total variance between them.
+    #[schema(value_type = Option<Vec<VolatilityPoint>>, min_items = 1, max_items = 1000)]
+    volatility_curve: Option<List<VolatilityPoint, MAX_POINTS>>,
+    /// With `volatility`, which then holds at today's spot.
+    cev: Option<Cev>,
+    /// In place of `volatility`.
+    local_volatility: Option<LocalVolatility>,
+    /// In place of `volatility`, for a contract on one asset.
+    heston: Option<Heston>,
+    /// A year, continuously compounded, as a fraction. The default is 0.
+    #[schema(minimum = -1, maximum = 1, example = 0.1)]
+    dividend_yield: Option<f64>,
+    /// Cash dividends, in any order, on top of the yield.
+    #[schema(value_type = Option<Vec<Dividend>>, max_items = 1000)]
+    dividends: Option<List<Dividend, MAX_POINTS>>,
+}
+
+read_as_object!(Asset);
+
+/// Constant elasticity of variance: `dS = (r − q) S dt + volatility · spot · (S/spot)^beta dW`, absorbed at 0.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+struct Cev {
+    /// 1 is lognormal. Below 1, the volatility rises as the price falls.
+    #[schema(minimum = -2, maximum = 2, example = 0.5)]
+    beta: f64,
+}
+
+read_as_object!(Cev);
+
+/// The `σ(t, S)` of `dS = (r − q) S dt + σ(t, S) S dW`: bilinear between its points, and flat outside them.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+struct LocalVolatility {
+    /// Rising, in years from now.
+    #[schema(value_type = Vec<f64>, min_items = 1, max_items = 1000, example = json!([0, 1]))]
+    times: List<f64, MAX_POINTS>,
+    /// Rising, in price units.
+    #[schema(value_type = Vec<f64>, min_items = 1, max_items = 1000, example = json!([80, 100, 120]))]
+    spots: List<f64, MAX_POINTS>,
+    /// Volatilities as fractions: a row a time, with an entry a spot.
+    #[schema(value_type = Vec<Vec<f64>>, min_items = 1, max_items = 1000)]
+    #[schema(example = json!([[0.3, 0.2, 0.18], [0.26, 0.21, 0.19]]))]
+    values: List<List<f64, MAX_POINTS>, MAX_POINTS>,
+}
+
+read_as_object!(LocalVolatility);
+
+/// `dS = (r − q) S dt + √v S dW` and `dv = κ(θ − v) dt + ξ√v dZ`, with `dW dZ = ρ dt`.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+struct Heston {
+    /// v today: 0.04 means a volatility of 20%.
+    #[schema(minimum = 0, maximum = 25, example = 0.04)]
+    variance: f64,
+    /// κ, a year.
+    #[schema(minimum = 0, maximum = 100, example = 1.5)]
+    mean_reversion: f64,
+    /// θ, the variance that v returns to.
+    #[schema(minimum = 0, maximum = 25, example = 0.05)]
+    long_variance: f64,
+    /// ξ, as a fraction.
+    #[schema(minimum = 0, maximum = 5, example = 0.4)]
+    vol_of_vol: f64,
+    /// ρ, as a fraction.
+    #[schema(minimum = -1, maximum = 1, example = -0.7)]
+    correlation: f64,
+}
+
+read_as_object!(Heston);
+
+/// Whether a request gives its assets' volatilities, or asks for one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Volatilities {
+    Given,
+    /// The asset gets a volatility of 0, which only holds the place.
+    Sought,
+}
+
+impl Asset {
+    pub(super) fn resolve(
+        self,
+        index: usize,
+        calendar: Calendar,
+        volatilities: Volatilities,
+    ) -> Result<pricing::Asset, ApiError> {
+        self.check_model(index, volatilities)?;
+        let volatility = self.volatility.unwrap_or(0.0);
+        let volatility = match (self.volatility_curve, self.local_volatility, self.heston, self.cev) {
+            (Some(points), ..) => Volatility::Curve(volatility_curve(&points, calendar, index)?),
+            (_, Some(LocalVolatility { times, spots, values }), ..) => Volatility::Local(Arc::new(Surface {
+                times: times.into(),
+                spots: spots.into(),
+                values: values.into_vec(),
+            })),
+            (_, _, Some(Heston { variance, mean_reversion, long_variance, vol_of_vol, correlation }), _) => {
+                Volatility::Heston(pricing::Heston {
+                    variance,
+                    mean_reversion,
+                    long_variance,
+                    vol_of_vol,
+                    correlation,
+                })
+            }
+            (.., Some(Cev { beta })) => Volatility::Cev { volatility, beta },
+            _ => Volatility::Flat(volatility),
+        };
+        Ok(pricing::Asset {
+            spot: self.spot,
+            volatility,
+            dividend_yield: self.dividend_yield.unwrap_or(0.0),
+            dividends: dividends(&self.dividends.unwrap_or_default(), calendar, index)?,
+        })
+    }
+
+    /// Exactly one field gives the volatility, or none where it is sought.
+    fn check_model(&self, index: usize, volatilities: Volatilities) -> Result<(), ApiError> {
+        let fields = [
+            ("volatility", self.volatility.is_some()),
+            ("volatility_curve", self.volatility_curve.is_some()),
+            ("local_volatility", self.local_volatility.is_some()),
+            ("heston", self.heston.is_some()),
+        ];
+        let mut given = fields.into_iter().filter_map(|(name, given)| given.then_some(name));
+        let (name, fault) = match (given.next(), given.next(), volatilities) {
+            (None, _, Volatilities::Sought) if self.cev.is_some() => {
+                ("cev", "would be ignored: an implied volatility is lognormal".into())
+            }
+            (None, _, Volatilities::Sought) => return Ok(()),
+            (Some(name), _, Volatilities::Sought) => {
+                (name, "would be ignored: the volatility is what is sought".into())
+            }
+            (None, ..) if self.cev.is_some() => ("volatility", "is required with cev".into()),
+            (None, ..) => (
+                "volatility",
+                "is required, unless volatility_curve, local_volatility or heston is given".into(),
+            ),
+            (Some(first), Some(second), _) => (second, format!("contradicts {first}: give one")),
+            (Some(name), ..) if self.cev.is_some() && self.volatility.is_none() => {
+                ("cev", format!("contradicts {name}: it takes one volatility"))
+            }
+            _ => return Ok(()),
+        };
+        Err(ApiError::invalid(format!("market.assets[{index}].{name}"), fault))
+    }
+}

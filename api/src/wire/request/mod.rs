@@ -1,0 +1,155 @@
+//! Requests: plain enums and optional fields, turned into the library's types.
+//!
+//! Contradictions between fields are refused here, and dates become years. Ranges are the library's to check.
+
+mod accuracy;
+mod asset;
+mod batch;
+mod calendar;
+mod contract;
+mod curves;
+mod market;
+mod quotes;
+mod spelling;
+mod state;
+
+use snell_pricing as pricing;
+
+use self::asset::Volatilities;
+pub use self::batch::{BatchRequest, Id, Item, Scenario, SharedRequest};
+pub use self::calendar::Date;
+use self::calendar::Moment;
+pub use self::contract::{Contract, On};
+use self::market::Market;
+pub use self::quotes::Quotes;
+pub use self::spelling::Spelling;
+use self::state::State;
+use super::ApiError;
+use super::values::List;
+
+/// Most entries in a list of separate questions.
+pub const MAX_ITEMS: usize = 100_000;
+
+/// A request in the library's terms, and the way back to the user's.
+pub struct Resolved {
+    pub request: pricing::Request,
+    pub spelling: Spelling,
+}
+
+/// Declares a price request whose market is among its further fields. `#[serde(flatten)]` would let unknown
+/// fields through.
+macro_rules! price_request {
+    ($(#[$meta:meta])* $name:ident { $($further:tt)* }) => {
+        $(#[$meta])*
+        #[derive(Debug, serde::Deserialize, utoipa::ToSchema)]
+        #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+        pub struct $name {
+            /// The option.
+            contract: crate::wire::request::contract::Contract,
+            $($further)*
+            /// How the option is priced. The default is `auto`.
+            #[serde(default, deserialize_with = "crate::wire::values::optional_name")]
+            method: Option<snell_pricing::Method>,
+            /// When to stop working.
+            accuracy: Option<crate::wire::request::accuracy::Accuracy>,
+            /// Fixes what would otherwise be chosen.
+            settings: Option<crate::wire::settings::Settings>,
+            /// `true` adds the Greeks to a price.
+            #[schema(example = false)]
+            greeks: Option<bool>,
+            /// Starts the random numbers. The default is 0.
+            #[serde(default, deserialize_with = "crate::wire::values::whole")]
+            #[schema(minimum = 0, maximum = 9_007_199_254_740_991u64, example = 0)]
+            seed: Option<u64>,
+        }
+
+        crate::wire::object::read_as_object!($name);
+
+        impl $name {
+            /// Takes out how to price, as a change to a request in which every choice is left to Snell.
+            fn take_choices(&mut self) -> impl FnOnce(Resolved) -> Resolved + use<> {
+                let Self { method, greeks, seed, .. } = *self;
+                let (accuracy, settings) = (self.accuracy.take(), self.settings.take());
+                move |mut resolved| {
+                    let request = &mut resolved.request;
+                    request.method = method.unwrap_or_default();
+                    request.accuracy = accuracy.unwrap_or_default().into();
+                    request.settings = settings.unwrap_or_default().into();
+                    request.greeks = greeks.unwrap_or_default();
+                    request.seed = seed.unwrap_or_default();
+                    resolved
+                }
+            }
+        }
+    };
+}
+use price_request;
+
+price_request! {
+    /// An option and its market. Times are in years, rates are continuously compounded, and 0.2 means 20%.
+    PriceRequest {
+        /// The rates and the assets.
+        market: Market,
+    }
+}
+
+impl PriceRequest {
+    pub fn resolve(mut self) -> Result<Resolved, ApiError> {
+        let choose = self.take_choices();
+        self.market.resolve(Volatilities::Given)?.into_request(self.contract).map(choose)
+    }
+}
+
+price_request! {
+    /// A price request, with the states in which the holder has to decide.
+    ExerciseRequest {
+        /// The rates and the assets.
+        market: Market,
+        /// The moments to decide on.
+        #[schema(value_type = Vec<State>, min_items = 1, max_items = 100_000)]
+        states: List<State, MAX_ITEMS>,
+    }
+}
+
+impl ExerciseRequest {
+    pub fn resolve(mut self) -> Result<(Resolved, Vec<pricing::State>), ApiError> {
+        refuse_greeks(self.greeks)?;
+        if self.states.is_empty() {
+            return Err(ApiError::invalid("states", "needs at least one state"));
+        }
+        let choose = self.take_choices();
+        let quotes = self.market.resolve(Volatilities::Given)?;
+        let (calendar, date) = (quotes.calendar, self.contract.expiry);
+        let resolved = choose(quotes.into_request(self.contract)?);
+        let expiry = Moment { time: resolved.request.contract.maturity, date };
+        let states = Vec::from(self.states).into_iter().enumerate();
+        Ok((resolved, states.map(|(i, state)| state.resolve(i, calendar, expiry)).collect::<Result<_, _>>()?))
+    }
+}
+
+price_request! {
+    /// A price request on one asset, with the option's price in place of the asset's volatility.
+    ImpliedVolatilityRequest {
+        /// The rates and one asset, without a volatility or a model of it.
+        market: Market,
+        /// Of the option, in price units.
+        #[schema(minimum = 0, example = 6.9322)]
+        price: f64,
+    }
+}
+
+impl ImpliedVolatilityRequest {
+    /// With the price.
+    pub fn resolve(mut self) -> Result<(Resolved, f64), ApiError> {
+        refuse_greeks(self.greeks)?;
+        let choose = self.take_choices();
+        Ok((choose(self.market.resolve(Volatilities::Sought)?.into_request(self.contract)?), self.price))
+    }
+}
+
+fn refuse_greeks(greeks: Option<bool>) -> Result<(), ApiError> {
+    match greeks {
+        Some(true) => Err(ApiError::invalid("greeks", "would be ignored: only a price has Greeks")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,43 @@
+//! The `states` of an exercise request.
+
+use serde::Deserialize;
+use snell_pricing::{self as pricing, MAX_ASSETS};
+use utoipa::ToSchema;
+
+use super::calendar::{Calendar, Date, Moment};
+use crate::wire::ApiError;
+use crate::wire::object::read_as_object;
+use crate::wire::values::List;
+
+/// A moment at which the holder may have to decide.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
+pub struct State {
+    /// Years from now, up to the maturity. A state needs this or `date`.
+    #[schema(minimum = 0, maximum = 100, example = 1)]
+    time: Option<f64>,
+    /// In place of `time`.
+    #[schema(value_type = Option<String>, format = Date, example = "2027-06-18")]
+    date: Option<Date>,
+    /// The assets' prices at that time, in price units and in the order of `market.assets`.
+    #[schema(value_type = Vec<f64>, min_items = 1, max_items = 500, example = json!([135, 90]))]
+    spots: List<f64, MAX_ASSETS>,
+    /// The variance at that time, for a `heston` asset and no other: 0.04 means a volatility of 20%.
+    #[schema(minimum = 0, maximum = 25, example = 0.04)]
+    variance: Option<f64>,
+}
+
+read_as_object!(State);
+
+impl State {
+    pub(super) fn resolve(
+        self,
+        index: usize,
+        calendar: Calendar,
+        expiry: Moment,
+    ) -> Result<pricing::State, ApiError> {
+        let moment = calendar.moment(self.time, self.date, format_args!("states[{index}]"))?;
+        moment.check_until(expiry, format_args!("states[{index}].date"))?;
+        Ok(pricing::State { time: moment.time, spots: self.spots.into(), variance: self.variance })
+    }
+}
