@@ -1,7 +1,7 @@
 //! The market: a rate and correlated assets.
 
 use super::curve::{check_dividends, check_rate};
-use super::{Dividend, FRACTION, Faults, MAX_ASSETS, Rate, Refusal, Volatility};
+use super::{Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Rate, Refusal, Volatility};
 
 /// An asset that earns the rate, less what it pays out.
 #[derive(Clone, Debug)]
@@ -48,12 +48,12 @@ impl Market {
     /// lack a correlation.
     pub fn check_alone(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        self.check_quotes(0.0, &mut faults);
+        self.check_quotes(0.0, MAX_MARKET_ASSETS, &mut faults);
         faults.finish()
     }
 
     pub(super) fn check(&self, maturity: f64, faults: &mut Faults) {
-        self.check_quotes(maturity, faults);
+        self.check_quotes(maturity, MAX_ASSETS, faults);
         let count = self.assets.len();
         if self.correlation.is_none() && (2..=MAX_ASSETS).contains(&count) {
             let message = format_args!("is needed for {count} assets: one number, or correlation_matrix");
@@ -61,16 +61,16 @@ impl Market {
         }
     }
 
-    fn check_quotes(&self, maturity: f64, faults: &mut Faults) {
+    fn check_quotes(&self, maturity: f64, most_assets: usize, faults: &mut Faults) {
         self.rate.check(maturity, faults);
         let count = self.assets.len();
         if count == 0 {
             return faults.invalid("market.assets", "needs at least one asset");
         }
-        if count > MAX_ASSETS {
+        if count > most_assets {
             return faults.past_limit(
                 "market.assets",
-                format_args!("has {count} assets, past the limit of {MAX_ASSETS}"),
+                format_args!("has {count} assets, past the limit of {most_assets}"),
             );
         }
         for (i, asset) in self.assets.iter().enumerate() {

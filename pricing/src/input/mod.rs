@@ -19,8 +19,10 @@ pub use volatility::{Diffusion, Heston, MAX_VOLATILITY, Surface, Volatility};
 
 /// Most points of a curve or along one side of a surface, and most cash dividends of an asset.
 pub const MAX_POINTS: usize = 1_000;
-/// Most assets in one market.
+/// Most assets of one contract.
 pub const MAX_ASSETS: usize = 500;
+/// Most assets of a market from which contracts take theirs.
+pub const MAX_MARKET_ASSETS: usize = 50_000;
 /// Most exercise dates of a Bermudan contract, and most steps that stand in for American exercise.
 pub const MAX_DATES: usize = 5_000;
 /// A Bermudan with more dates than this is treated like an American: on as many of them as the width needs.
