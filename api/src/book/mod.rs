@@ -13,6 +13,7 @@ mod totals;
 mod trade;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use snell_pricing::{Accuracy, Method, Request, Watch};
 
@@ -130,7 +131,7 @@ impl<'a> Book<'a> {
         let (position, contract) = self.reader(index).read(first_line).map_err(Failure::Cell)?;
         let mut resolved = self.market.request(contract, Some(position.assets.clone()))?;
         choices.apply(&mut resolved.request);
-        Ok((position, PriceTask::new(resolved, vec![], limits)?))
+        Ok((position, PriceTask::new(resolved, Arc::default(), limits)?))
     }
 
     fn reader(&self, index: usize) -> Reader<'_> {

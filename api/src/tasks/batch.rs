@@ -37,20 +37,26 @@ pub struct BatchTask {
 }
 
 impl BatchTask {
-    /// Refuses a batch that `threads` cannot hope to finish in time.
+    /// Refuses a batch that `threads` cannot hope to finish in time. Cancelling `watch` ends the checks at the next item.
     pub fn read(
         body: &[u8],
         limits: Limits,
         threads: usize,
         observer: &'static dyn Observer,
+        watch: &Watch,
     ) -> Result<Self, ApiError> {
         let batch = Batch::read(body)?;
-        let (count, demand_of) = (batch.items.len(), |item: &str| batch.shared.demand(item, limits));
+        let count = batch.items.len();
+        let demand_of = |item: &str| watch.check().map(|()| batch.shared.demand(item, limits));
         let reply_bytes = count * batch.shared.result_bytes();
         check_reply_bytes(reply_bytes, limits)?;
 
-        let sample: Vec<_> =
-            batch.items.iter().step_by(count.div_ceil(SAMPLE)).map(|item| demand_of(item)).collect();
+        let sample: Vec<_> = batch
+            .items
+            .iter()
+            .step_by(count.div_ceil(SAMPLE))
+            .map(|item| demand_of(item))
+            .collect::<Result<_, _>>()?;
         let mut time =
             sample.iter().map(|demand| demand.time).sum::<Duration>() * count as u32 / sample.len() as u32;
         // Forecasts are rough, so a batch gets the benefit of the doubt. Nor is it refused on a sample.
@@ -58,7 +64,7 @@ impl BatchTask {
         if time > hopeless {
             time = Duration::ZERO;
             for item in &batch.items {
-                time += demand_of(item).time;
+                time += demand_of(item)?.time;
                 if time > hopeless {
                     let message = format!(
                         "are predicted to take far more than the {} s of a synchronous call: send them as a job",

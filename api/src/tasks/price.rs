@@ -1,5 +1,6 @@
 //! Pricing one contract, or only estimating what that would cost.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use snell_pricing::Watch;
@@ -11,15 +12,15 @@ use crate::wire::{ApiError, json};
 
 pub struct PriceTask {
     checked: CheckedJob,
-    scenarios: Vec<Scenario>,
+    scenarios: Arc<[Scenario]>,
 }
 
 impl PriceTask {
     pub fn read(body: &[u8], limits: Limits) -> Result<Self, ApiError> {
-        Self::new(json::read::<PriceRequest>(body)?.resolve()?, vec![], limits)
+        Self::new(json::read::<PriceRequest>(body)?.resolve()?, Arc::default(), limits)
     }
 
-    pub fn new(mut resolved: Resolved, scenarios: Vec<Scenario>, limits: Limits) -> Result<Self, ApiError> {
+    pub fn new(mut resolved: Resolved, scenarios: Arc<[Scenario]>, limits: Limits) -> Result<Self, ApiError> {
         resolved.request.scenarios = scenarios.iter().map(Into::into).collect();
         Ok(Self { checked: CheckedJob::new(resolved, limits)?, scenarios })
     }

@@ -1,5 +1,6 @@
 //! Pricing a batch's items in the market and scenarios that they share, for a call or for a job.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -21,13 +22,13 @@ pub struct Shared {
     /// From which [`read`](Self::read) makes it again.
     pub json: String,
     market: Option<Quotes>,
-    scenarios: Vec<Scenario>,
+    scenarios: Arc<[Scenario]>,
 }
 
 impl Shared {
     pub fn read(json: String) -> Result<Self, ApiError> {
         let (market, scenarios) = json::read_part::<SharedRequest>(&json)?.resolve()?;
-        Ok(Self { json, market, scenarios })
+        Ok(Self { json, market, scenarios: scenarios.into() })
     }
 
     /// The JSON of each item's [`ItemReply`], as [`spread`] works them out. Fails if it is cancelled, or the
@@ -68,7 +69,7 @@ impl Shared {
 
     fn task(&self, item: &str, limits: Limits) -> Result<(Id, PriceTask), ApiError> {
         let (id, resolved) = json::read_part::<Item>(item)?.resolve(self.market.as_ref())?;
-        Ok((id, PriceTask::new(resolved, self.scenarios.clone(), limits)?))
+        Ok((id, PriceTask::new(resolved, Arc::clone(&self.scenarios), limits)?))
     }
 
     fn write(&self, observer: &dyn Observer, reply: ItemReply) -> Result<Vec<u8>, ApiError> {

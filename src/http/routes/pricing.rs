@@ -9,6 +9,7 @@ use snell_api::tasks::{BatchTask, ExerciseTask, ImpliedVolatilityTask, PriceTask
 use snell_api::wire::json;
 use snell_api::wire::reply::{BatchReply, EstimateReply, ExerciseReply, ImpliedVolatilityReply, PriceReply};
 use snell_api::wire::request::{BatchRequest, ExerciseRequest, ImpliedVolatilityRequest, PriceRequest};
+use snell_pricing::Watch;
 
 use crate::engine::{Body, Call, Engine};
 use crate::http::error::HttpError;
@@ -49,8 +50,10 @@ pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Htt
 #[post("/v1/batch")]
 pub async fn batch(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
     let (limits, threads) = (engine.capacity.limits(), engine.capacity.heavy_threads());
-    let (call, task) =
-        Call::open(&engine, body, move |body| BatchTask::read(body, limits, threads, &*METRICS)).await?;
+    let (call, task) = Call::open(&engine, body, move |body| {
+        BatchTask::read(body, limits, threads, &*METRICS, &Watch::default())
+    })
+    .await?;
     Ok(ok(call.run(task).await?))
 }
 
