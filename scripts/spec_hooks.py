@@ -69,7 +69,8 @@ def reconcile_market(market: Json, implied: bool) -> None:
     if implied:
         del market["assets"][1:]
     alone = len(market["assets"]) == 1
-    market.pop("correlation_matrix", None)
+    for name in ["correlation_matrix", "valuation_date", "close"]:
+        market.pop(name, None)
     market["correlation"] = None if alone else abs(market.get("correlation") or 0)
     curve = in_years(market.get("rate_curve"))
     points = [{"time": point["time"], "zero_rate": point.get("zero_rate") or 0.0} for point in curve]

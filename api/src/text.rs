@@ -9,3 +9,11 @@ pub fn printable(text: &str) -> String {
     };
     text.chars().map(shown).collect()
 }
+
+/// A cell for a message, cut short if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None => format!("`{text}`"),
+    }
+}

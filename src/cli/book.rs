@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use clap::{Args, value_parser};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use snell_api::book::{self, Choices, DateOrder, Decimal, Hints, Totals, write_csv};
+use snell_api::book::{self, Choices, DateOrder, Decimal, Hints, write_csv};
 use snell_api::text::printable;
 use snell_api::wire::json;
-use snell_api::wire::request::Quotes;
+use snell_api::wire::request::Market;
 use snell_pricing::{Accuracy, MAX_SEED, Method};
 
 use super::Resources;
@@ -71,7 +71,7 @@ pub struct Book {
 
 impl Book {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let market = json::read(&read_whole(&self.market)?).and_then(Quotes::shared).map_err(|error| {
+        let market = json::read(&read_whole(&self.market)?).and_then(Market::shared).map_err(|error| {
             anyhow!("{}: {}", self.market.display(), error.to_string().replace("the request", "the file"))
         })?;
         let hints = Hints { decimal: self.decimal, date_order: self.date_order, ignored: self.ignore };
@@ -93,7 +93,7 @@ impl Book {
         for line in book.notes().chain(errors.iter().copied()) {
             writeln!(stderr, "snell: {}", printable(&format!("{name}: {line}")))?;
         }
-        write!(stderr, "{}", Totals::of(&book, &outcomes))?;
+        write!(stderr, "{}", book.totals(&outcomes))?;
         stderr.flush()?;
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

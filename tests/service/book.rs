@@ -142,7 +142,8 @@ fn a_book_as_a_spreadsheet_saves_it_gives_the_clean_result() {
         .replace("2027-01-04", "1/4/2027")
         .replace("-2,", "(2),");
     let own_columns = "id,quantity,BOLT,ACME,CORE,right,strike,maturity,exercise,on\n\
-        Müller,1500,,x,,put,1107.5,2027-03-15,european,\nb,-2,1,0,0,call,90,0,american,\nc,10,0.2,0.8,,call,20,0,american,basket\n";
+        Müller,1500,,x,,put,1107.5,2027-03-15,european,\nb,-2,1,0,0,call,90,2027-01-04,american,\n\
+        c,10,0.2,0.8,,call,20,2027-01-04,american,basket\n";
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (name, bytes) in [
         ("semicolons", german.into()),
@@ -283,4 +284,19 @@ fn the_output_file_is_whole_and_is_never_an_input() {
     fs::write(folder.path().join("market.json"), "{}").unwrap();
     assert_eq!((to("out.csv").status, read("out.csv")), (1, written));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 4, "no draft is left");
+}
+
+#[test]
+fn a_trade_may_expire_at_a_time_of_day() {
+    let market = json!({"valuation_date": "2027-01-08T10:00:00", "rate": 0.05, "assets": [{"spot": 450, "volatility": 0.15}]});
+    let price = |expiry| {
+        let book = format!("id,quantity,right,strike,expiry,exercise\na,1,call,450,{expiry},european");
+        run_in(&folder(book, &market), &BOOK).column("price")[0].parse::<f64>().unwrap()
+    };
+    // By the formula of Black and Scholes, for six hours and for three.
+    for (expiry, value) in
+        [("2027-01-08", 0.712473), ("2027-01-08 00:00:00", 0.712473), ("8 Jan 2027 1:00 PM", 0.502194)]
+    {
+        assert!((price(expiry) - value).abs() < 1e-6, "{expiry}: {}", price(expiry));
+    }
 }

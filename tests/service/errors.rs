@@ -79,7 +79,7 @@ fn each_limit_is_named() {
         PAST_LIMIT,
         &[
             ("/market/assets", json!(vec![asset; 501]), "market.assets", "500"),
-            ("/market/correlation_matrix", json!([vec![0; 501]]), "market.correlation_matrix[0]", "500"),
+            ("/market/correlation_matrix", json!([vec![0; 50_001]]), "market.correlation_matrix[0]", "50000"),
             ("/contract/exercise_times", json!(vec![1; 5001]), "contract.exercise_times", "5000"),
             ("/contract/exercise_count", json!(5001), "contract.exercise_count", "5000"),
             ("/accuracy/time_limit_ms", json!(60_001), "accuracy.time_limit_ms", "60000"),

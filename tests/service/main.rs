@@ -15,3 +15,4 @@ mod market_data;
 mod openapi;
 mod pricing;
 mod requests;
+mod time;

@@ -3,19 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::harness::Service;
-use crate::requests::{assert_holds, example, number, with, without_cost};
+use crate::requests::{assert_holds, changed, example, number, with, without_cost};
 
 fn dated() -> Value {
     json!({
         "contract": {"right": "put", "strike": 100, "expiry": "2028-01-04", "exercise": "american"},
         "market": {"valuation_date": "2027-01-04", "rate": 0.05, "assets": [{"spot": 95, "volatility": 0.2}]},
     })
-}
-
-/// Sets each field of `changes`, whose keys are paths.
-fn changed(request: Value, changes: &Value) -> Value {
-    let changes = changes.as_object().unwrap();
-    changes.iter().fold(request, |request, (path, value)| with(request, path, value.clone()))
 }
 
 #[test]
@@ -176,11 +170,6 @@ fn faults_are_named_as_they_were_written() {
             "gives a zero rate",
         ),
         (rates(json!([today, {"time": 1, "zero_rate": 5}])), "market.rate_curve[1].zero_rate", "not percent"),
-        (
-            json!({"/market/assets/0/dividends": [{"date": "2026-12-01", "amount": 1}]}),
-            "market.assets[0].dividends[0].date",
-            "in the past",
-        ),
         (json!({"/market/assets/0/heston": heston}), "market.assets[0].heston", "contradicts volatility"),
         (
             json!({"/market/assets/0": {"spot": 95, "heston": heston, "cev": {"beta": 0.5}}}),

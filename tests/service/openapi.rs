@@ -39,6 +39,23 @@ fn every_field_is_described_in_the_document_and_the_manual() {
 }
 
 #[test]
+fn every_bound_fits_the_type_that_a_generated_client_gives_it() {
+    const LARGEST_DECIMAL: f64 = 7.9e28;
+    let spec = committed();
+    let schemas = &spec["components"]["schemas"];
+    for (name, field) in entries(schemas).flat_map(|(_, schema)| entries(&schema["properties"])) {
+        let is_int32 = field["type"].to_string().contains("integer") && field["format"] != "int64";
+        let largest = if is_int32 { i32::MAX.into() } else { LARGEST_DECIMAL };
+        assert!(
+            ["minimum", "maximum"].iter().all(|key| field[key].as_f64().unwrap_or(0.0).abs() <= largest),
+            "{name}"
+        );
+        assert!(!(is_int32 && name.ends_with("bytes")), "{name}");
+    }
+    assert_eq!(schemas["Id"]["type"], "string");
+}
+
+#[test]
 fn every_example_request_works() {
     let (service, spec) = (Service::start(&[]), committed());
     for (path, item) in entries(&spec["paths"]).filter(|(_, item)| item.get("post").is_some()) {

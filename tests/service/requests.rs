@@ -19,6 +19,12 @@ pub fn with(mut request: Value, path: &str, value: Value) -> Value {
     request
 }
 
+/// Sets each field of `changes`, whose keys are paths.
+pub fn changed(request: Value, changes: &Value) -> Value {
+    let changes = changes.as_object().unwrap();
+    changes.iter().fold(request, |request, (path, value)| with(request, path, value.clone()))
+}
+
 /// The two-asset max-call, with time to spare on a busy machine.
 pub fn max_call(method: &str) -> Value {
     let request = with(example("max-call"), "/accuracy", json!({"width": 0.3, "time_limit_ms": 60_000}));

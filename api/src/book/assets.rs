@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::cells::quoted;
-use crate::wire::request::Quotes;
+use snell_pricing::MAX_ASSETS;
+
+use crate::text::quoted;
+use crate::wire::request::ResolvedMarket;
 
 pub struct Assets<'a> {
     /// By place in the market.
@@ -14,7 +16,7 @@ pub struct Assets<'a> {
 }
 
 impl<'a> Assets<'a> {
-    pub fn of(market: &'a Quotes) -> Self {
+    pub fn of(market: &'a ResolvedMarket) -> Self {
         let (names, mut exact, mut lowercase) = (market.names(), HashMap::new(), HashMap::new());
         for (place, name) in names.iter().enumerate().filter_map(|(place, name)| Some((place, (*name)?))) {
             exact.insert(name, place);
@@ -44,6 +46,9 @@ impl<'a> Assets<'a> {
             _ if text.is_empty() => {}
             (Some(place), _) if places.contains(&place) => {
                 return Err(format!("names {} twice", quoted(text)));
+            }
+            (Some(_), _) if places.len() == MAX_ASSETS => {
+                return Err(format!("names more assets than the limit of {MAX_ASSETS}"));
             }
             (Some(place), _) => places.push(place),
             (None, [first, rest @ ..]) => {

@@ -1,60 +1,14 @@
 //! What each column of a book holds, and how a fault names its column.
 
+use std::collections::HashMap;
+
 use anyhow::{bail, ensure};
 
 use super::assets::Assets;
+use super::field::{FIELDS, Field, plain};
 use super::sheet::Row;
 
-macro_rules! fields {
-    ($($field:ident = $name:literal,)*) => {
-        /// A column that is known by its name: a field of the contract, or of the position.
-        #[derive(Clone, Copy, Debug, PartialEq)]
-        pub enum Field { $($field,)* }
-
-        const FIELDS: &[(Field, &str)] = &[$((Field::$field, $name),)*];
-    };
-}
-
-fields! {
-    Id = "id",
-    Quantity = "quantity",
-    Assets = "assets",
-    Right = "right",
-    On = "on",
-    Weights = "weights",
-    Strike = "strike",
-    Maturity = "maturity",
-    Expiry = "expiry",
-    Exercise = "exercise",
-    ExerciseFrom = "exercise_from",
-    ExerciseFromDate = "exercise_from_date",
-    ExerciseCount = "exercise_count",
-    ExerciseTimes = "exercise_times",
-    ExerciseDates = "exercise_dates",
-}
-
-impl Field {
-    pub fn named(heading: &str) -> Option<Self> {
-        let plain = plain(heading);
-        match plain.strip_prefix("contract").unwrap_or(&plain) {
-            "asset" => Some(Self::Assets),
-            heading => {
-                FIELDS.iter().find(|(_, name)| name.replace('_', "") == heading).map(|(field, _)| *field)
-            }
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        FIELDS[self as usize].1
-    }
-}
-
-/// `Exercise From`, `exercise-from` and `exerciseFrom` are one heading.
-fn plain(heading: &str) -> String {
-    heading.to_lowercase().replace(|c: char| c.is_whitespace() || "_-.".contains(c), "")
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
     Field(Field),
     /// Headed by the name of the market's asset at this place.
@@ -89,6 +43,7 @@ impl Columns {
         let (line, ignored): (_, Vec<_>) =
             (header.line, ignored.iter().map(|heading| plain(heading)).collect());
         let mut columns = Self { all: vec![], by_field: Default::default() };
+        let mut seen = HashMap::new();
         for (index, heading) in header.cells().enumerate() {
             let place = format_args!("line {line}, column {} ({heading})", index + 1);
             let column = match (Field::named(heading), assets.find(heading)) {
@@ -105,7 +60,7 @@ impl Columns {
                 }
             };
             if matches!(column, Column::Field(_) | Column::Asset(_))
-                && let Some(first) = columns.all.iter().position(|(other, _)| *other == column)
+                && let Some(first) = seen.insert(column, index)
             {
                 bail!("{place}: repeats column {}", first + 1);
             }

@@ -1,8 +1,9 @@
 //! Why a row has no price, in terms of the file's lines and columns.
 
-use super::columns::{Fault, Field, Place};
+use super::columns::{Fault, Place};
+use super::field::Field;
 use super::trade::Reader;
-use crate::wire::{ApiError, FieldError};
+use crate::wire::{ApiError, FieldError, Step};
 
 pub enum Failure {
     /// The row could not be read.
@@ -26,27 +27,31 @@ impl Reader<'_> {
             }
             Failure::Request(error) => error.errors.iter().map(|error| self.blame(error)).collect(),
         };
-        self.book.columns.describe(self.row, &faults)
+        self.columns.describe(self.row, &faults)
     }
 
     /// Finds the column behind a request's field.
     fn blame(&self, error: &FieldError) -> Fault {
-        let (name, index) = error.field.split_once('[').unwrap_or((&error.field, ""));
-        let entry = index.trim_end_matches(']').parse().map(|index: usize| format!("entry {} ", index + 1));
-        let field = match Field::named(name) {
+        let (named, entry) = match error.field.after(&["contract"]).unwrap_or(&error.field.0) {
+            [Step::Key(name)] => (Field::named(name), String::new()),
+            [Step::Key(name), Step::Index(index)] => (Field::named(name), format!("entry {} ", index + 1)),
+            _ => (None, String::new()),
+        };
+        let is_about = |name| error.field.after(&["market", name]).is_some();
+        let field = match named {
             Some(Field::Expiry) if self.cell(Field::Expiry).is_empty() => Field::Maturity,
-            Some(Field::Maturity) if self.book.columns.of(Field::Maturity).is_none() => {
+            Some(Field::Maturity) if self.columns.of(Field::Maturity).is_none() => {
                 return Fault::at(Field::Expiry, "is required");
             }
             Some(Field::ExerciseFromDate) if self.cell(Field::ExerciseFromDate).is_empty() => {
                 Field::ExerciseFrom
             }
             Some(field) => field,
-            None if name.starts_with("market.assets") || name.starts_with("market.correlation") => {
+            None if ["assets", "correlation", "correlation_matrix"].into_iter().any(is_about) => {
                 return Fault::at(Field::Assets, error.to_string());
             }
             None => return Fault::at(Place::Row, error.to_string()),
         };
-        Fault::at(field, entry.unwrap_or_default() + &error.message)
+        Fault::at(field, entry + &error.message)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write as _};
 use std::io::Write;
 
-use super::{Outcome, Valued};
+use super::outcome::{Outcome, Valued};
 use crate::text::printable;
 use crate::wire::reply::{Estimate, Greeks};
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use csv::{ReaderBuilder, StringRecord};
 
-use super::columns::Field;
+use super::field::Field;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Lines in which the header is sought.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Book, Outcome, Valued};
+use super::outcome::{Outcome, Valued};
 use crate::text::printable;
 
 #[derive(Default)]
@@ -22,10 +22,9 @@ pub struct Totals {
 
 impl Totals {
     /// Sums in the book's order, so that the result does not depend on the threads.
-    pub fn of(book: &Book, outcomes: &[Outcome]) -> Self {
-        let names = (1..)
-            .zip(&book.assets.names)
-            .map(|(number, name)| name.map_or_else(|| format!("asset {number}"), printable));
+    pub(super) fn new(names: &[Option<&str>], outcomes: &[Outcome]) -> Self {
+        let names =
+            (1..).zip(names).map(|(number, name)| name.map_or_else(|| format!("asset {number}"), printable));
         let mut totals = Self { by_asset: names.map(|name| (name, None)).collect(), ..Self::default() };
         for outcome in outcomes {
             match &outcome.valued {

@@ -1,12 +1,17 @@
 //! A row as a position and a contract.
 
-use serde::de::value::Error;
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use std::fmt::{self, Display};
 
-use super::Book;
-use super::cells::{Notation, quoted};
-use super::columns::{Column, Fault, Field, Place};
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned};
+use snell_pricing::MAX_ASSETS;
+
+use super::assets::Assets;
+use super::cells::Notation;
+use super::columns::{Column, Columns, Fault, Place};
+use super::field::Field;
 use super::sheet::Row;
+use crate::text::quoted;
 use crate::wire::request::{Contract, Date, On};
 
 /// The largest quantity, long or short.
@@ -24,19 +29,21 @@ pub struct Position {
 }
 
 pub struct Reader<'a> {
-    pub book: &'a Book<'a>,
+    pub columns: &'a Columns,
+    pub notation: &'a Notation,
+    pub assets: &'a Assets<'a>,
     pub row: &'a Row,
 }
 
 impl<'a> Reader<'a> {
     /// Empty where the book has no such column.
     pub fn cell(&self, field: Field) -> &'a str {
-        self.book.columns.of(field).map_or("", |column| self.row.cell(column))
+        self.columns.of(field).map_or("", |column| self.row.cell(column))
     }
 
     /// `first_line` is where the row's id first stands. Stops at the first fault.
     pub fn read(&self, first_line: usize) -> Result<(Position, Contract), Fault> {
-        let notation = &self.book.notation;
+        let notation = self.notation;
         self.check_stray_cells()?;
         self.required(Field::Id, |id| match first_line == self.row.line {
             true => Ok(()),
@@ -90,9 +97,8 @@ impl<'a> Reader<'a> {
     }
 
     fn check_stray_cells(&self) -> Result<(), Fault> {
-        let has_heading = |index| {
-            self.book.columns.all.get(index).is_some_and(|(column, _): &(_, _)| *column != Column::Blank)
-        };
+        let has_heading =
+            |index| self.columns.all.get(index).is_some_and(|(column, _): &(_, _)| *column != Column::Blank);
         match self.row.cells().enumerate().find(|&(index, cell)| !cell.is_empty() && !has_heading(index)) {
             None => Ok(()),
             Some((index, cell)) => {
@@ -103,7 +109,7 @@ impl<'a> Reader<'a> {
 
     /// A cell shows what it is, so the column of years takes a date too.
     fn years_or_date(&self, years: Field, date: Field) -> Result<(Option<f64>, Option<Date>), Fault> {
-        let notation = &self.book.notation;
+        let notation = self.notation;
         let dated = |field| self.optional(field, |text| notation.date(text));
         if self.cell(date).is_empty() && Notation::is_date(self.cell(years)) {
             return Ok((None, dated(years)?));
@@ -113,7 +119,7 @@ impl<'a> Reader<'a> {
 
     /// From the column of names, from the assets' own columns, or else the whole market.
     fn assets(&self, contract: &mut Contract) -> Result<Vec<usize>, Fault> {
-        let Book { assets, columns, .. } = self.book;
+        let Self { assets, columns, .. } = self;
         let (marked, count) = (self.marked_assets(contract)?, assets.names.len());
         let can_choose = || columns.of(Field::Assets).is_some() || columns.of_assets().next().is_some();
         match self.optional(Field::Assets, |text| assets.listed(text))? {
@@ -122,7 +128,9 @@ impl<'a> Reader<'a> {
                 Err(Fault::at(Field::Assets, "contradicts the assets' own columns: use one or the other"))
             }
             None if !marked.is_empty() => Ok(marked),
-            None if count == 1 || (contract.on.is_some() && !can_choose()) => Ok((0..count).collect()),
+            None if count == 1 || (count <= MAX_ASSETS && contract.on.is_some() && !can_choose()) => {
+                Ok((0..count).collect())
+            }
             None => {
                 Err(Fault::at(Field::Assets, format!("is required, since the market has {count} assets")))
             }
@@ -133,7 +141,7 @@ impl<'a> Reader<'a> {
     fn marked_assets(&self, contract: &mut Contract) -> Result<Vec<usize>, Fault> {
         let takes_weights = contract.on == Some(On::Basket) && contract.weights.is_none();
         let (mut places, mut weights) = (vec![], vec![]);
-        for (column, place) in self.book.columns.of_assets() {
+        for (column, place) in self.columns.of_assets() {
             let (text, fault) = (self.row.cell(column), |message| Fault::at(Place::Column(column), message));
             let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
             let weight = match text {
@@ -142,7 +150,7 @@ impl<'a> Reader<'a> {
                     return Err(fault("needs the asset's weight in the basket".into()));
                 }
                 _ if is_among(&MARKS) => 1.0,
-                _ => self.book.notation.number(text).map_err(fault)?,
+                _ => self.notation.number(text).map_err(fault)?,
             };
             if weight != 0.0 && weight != 1.0 && !takes_weights {
                 let cause = "would be ignored: a weight here is for a basket that has no other weights; mark the asset with x";
@@ -163,8 +171,28 @@ impl<'a> Reader<'a> {
 
 /// One of an enum's names in a request, in any letter case.
 fn name<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    T::deserialize(text.to_lowercase().into_deserializer()).map_err(|error: Error| {
-        let message = error.to_string();
-        format!("{} is not {}", quoted(text), message.rsplit("expected ").next().unwrap_or_default())
-    })
+    T::deserialize(StrDeserializer::new(&text.to_lowercase()))
+        .map_err(|Expected(names)| format!("{} is not {names}", quoted(text)))
+}
+
+/// The names that a cell may hold.
+#[derive(Debug)]
+struct Expected(String);
+
+impl de::Error for Expected {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+
+    fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
+        Self(format!("`{}`", names.join("` or `")))
+    }
+}
+
+impl std::error::Error for Expected {}
+
+impl Display for Expected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
 }

@@ -104,3 +104,58 @@ impl Task for BatchTask {
             .map(|results| BatchReply::join(&results))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const LIMITS: Limits = Limits { time: Duration::from_secs(60), bytes: 1 << 30 };
+
+    fn batch(names: usize, items: &[Value]) -> Vec<u8> {
+        let asset = |i| json!({"name": format!("N{i}"), "spot": 50 + i, "volatility": 0.2});
+        let mut assets: Vec<_> = (0..names).map(asset).collect();
+        assets[names - 1]["dividends"] = json!([{"time": -1, "amount": 1}, {"time": 0.5, "amount": 1}]);
+        let market = json!({"rate": 0.05, "correlation": 0.3, "assets": assets});
+        json!({"market": market, "items": items}).to_string().into_bytes()
+    }
+
+    fn item(assets: Value, on: Value) -> Value {
+        let contract =
+            json!({"right": "call", "on": on, "strike": 100, "maturity": 1, "exercise": "european"});
+        json!({"id": 1, "assets": assets, "contract": contract})
+    }
+
+    #[test]
+    fn items_take_their_assets_from_a_market_of_50_000_names() {
+        let items = [
+            item(json!(["N50"]), json!(null)),
+            item(json!(["N7", "N49999"]), json!("geometric")),
+            item(json!(null), json!("max")),
+        ];
+        let watch = Watch::default();
+        let reply =
+            BatchTask::read(&batch(50_000, &items), LIMITS, 1, &(), &watch).unwrap().run(&watch).unwrap();
+        let results = serde_json::from_slice::<Value>(&reply).unwrap()["results"].take();
+        // By the formula of Black and Scholes.
+        assert!((results[0]["result"]["price"].as_f64().unwrap() - 10.450_584).abs() < 1e-6, "{results}");
+        assert_eq!(results[1]["error"]["errors"][0]["field"], "market.assets[49999].dividends");
+        assert_eq!(results[2]["error"]["errors"][0]["field"], "assets");
+
+        let error = Batch::read(&batch(50_001, &items)).err().unwrap();
+        assert_eq!(
+            (error.code, error.errors[0].field.to_string()),
+            (Code::PastLimit, "market.assets".into())
+        );
+    }
+
+    #[test]
+    fn a_cancelled_batch_is_not_checked() {
+        let watch = Watch::default();
+        let body = batch(2, &[item(json!(["N0"]), json!(null))]);
+        assert!(BatchTask::read(&body, LIMITS, 1, &(), &watch).is_ok());
+        watch.cancel();
+        assert!(BatchTask::read(&body, LIMITS, 1, &(), &watch).is_err());
+    }
+}

@@ -3,10 +3,10 @@
 mod batch;
 mod exercise;
 mod implied;
+mod parallel;
 mod price;
 mod rule_cache;
 mod shared;
-mod spread;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -14,14 +14,16 @@ use std::time::Duration;
 pub use batch::{Batch, BatchTask};
 pub use exercise::ExerciseTask;
 pub use implied::ImpliedVolatilityTask;
+pub use parallel::LIGHT;
+pub(crate) use parallel::run_all;
 pub use price::PriceTask;
 pub use rule_cache::RuleCache;
 pub use shared::Shared;
 use snell_pricing::{Forecast, Job, Watch};
-pub use spread::{LIGHT, spread};
 
+use crate::wire::path::field;
 use crate::wire::reply::ItemReply;
-use crate::wire::request::{Resolved, Spelling};
+use crate::wire::request::{FieldMap, Resolved};
 use crate::wire::{ApiError, Code};
 
 /// Checked work that is ready to run.
@@ -81,7 +83,7 @@ impl Limits {
         }
         let (asked, most) = (asked.as_millis(), self.time.as_millis());
         let message = format!("is {asked}, past the limit of {most} for a synchronous call");
-        Err(ApiError::field(Code::PastLimit, "accuracy.time_limit_ms", message))
+        Err(ApiError::field(Code::PastLimit, field!("accuracy", "time_limit_ms"), message))
     }
 }
 
@@ -97,19 +99,20 @@ pub fn isolate<T>(work: impl FnOnce() -> Result<T, ApiError>) -> Result<T, ApiEr
 /// A [`Job`] within the limits, with the parts of its request that tasks need later.
 struct CheckedJob {
     job: Job,
-    spelling: Spelling,
+    field_map: FieldMap,
+    warnings: Vec<String>,
     seed: u64,
     time_limit: Duration,
     waiting_bytes: usize,
 }
 
 impl CheckedJob {
-    fn new(Resolved { request, spelling }: Resolved, limits: Limits) -> Result<Self, ApiError> {
+    fn new(Resolved { request, field_map, warnings }: Resolved, limits: Limits) -> Result<Self, ApiError> {
         let (seed, time_limit) = (request.seed, request.accuracy.time_limit);
         limits.check_time(time_limit)?;
         // A correlation matrix and its factor, even where the request gives one number.
         let waiting_bytes = 2 * size_of::<f64>() * request.market.assets.len().pow(2);
-        let job = Job::new(request, limits.bytes).map_err(|refusal| spelling.api_error(refusal))?;
-        Ok(Self { job, spelling, seed, time_limit, waiting_bytes })
+        let job = Job::new(request, limits.bytes).map_err(|refusal| field_map.api_error(refusal))?;
+        Ok(Self { job, field_map, warnings, seed, time_limit, waiting_bytes })
     }
 }

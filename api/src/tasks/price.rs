@@ -51,7 +51,8 @@ impl Task for PriceTask {
         let started = Instant::now();
         let mut valuation = self.checked.job.price(watch)?;
         let cost = Cost::new(forecast, valuation.timings, started.elapsed());
-        valuation.warnings.iter_mut().for_each(|warning| self.checked.spelling.reword(warning));
+        valuation.warnings.iter_mut().for_each(|warning| self.checked.field_map.reword(warning));
+        valuation.warnings.extend_from_slice(&self.checked.warnings);
         Ok(PriceReply::new(valuation, &self.scenarios, self.checked.seed, cost))
     }
 }

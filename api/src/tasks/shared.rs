@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use snell_pricing::Watch;
 
-use super::{Demand, Limits, Observer, PriceTask, Task, isolate, spread};
+use super::{Demand, Limits, Observer, PriceTask, Task, isolate, run_all};
 use crate::wire::reply::ItemReply;
-use crate::wire::request::{Id, Item, Quotes, Scenario, SharedRequest};
+use crate::wire::request::{Id, Item, ResolvedMarket, Scenario, SharedRequest};
 use crate::wire::{ApiError, Code, json};
 
 /// About what an item's result takes as JSON, and what a scenario adds to it.
@@ -21,7 +21,7 @@ const TIME_AN_ITEM: Duration = Duration::from_micros(5);
 pub struct Shared {
     /// From which [`read`](Self::read) makes it again.
     pub json: String,
-    market: Option<Quotes>,
+    market: Option<ResolvedMarket>,
     scenarios: Arc<[Scenario]>,
 }
 
@@ -31,7 +31,7 @@ impl Shared {
         Ok(Self { json, market, scenarios: scenarios.into() })
     }
 
-    /// The JSON of each item's [`ItemReply`], as [`spread`] works them out. Fails if it is cancelled, or the
+    /// The JSON of each item's [`ItemReply`], as [`run_all`] works them out. Fails if it is cancelled, or the
     /// results outgrow their memory.
     pub fn price(
         &self,
@@ -42,7 +42,7 @@ impl Shared {
     ) -> Result<Vec<Vec<u8>>, ApiError> {
         let written = AtomicUsize::new(0);
         let prepare = |index: usize| self.task(items[index].as_ref(), limits);
-        spread(items.len(), limits, watch, prepare, |index, outcome| {
+        run_all(items.len(), limits, watch, prepare, |index, outcome| {
             let result = self.write(
                 observer,
                 match outcome {

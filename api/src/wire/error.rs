@@ -7,11 +7,13 @@ use serde::Serialize;
 use snell_pricing::{Refusal, RefusalKind, Stopped};
 use utoipa::ToSchema;
 
+use super::path::{FieldPath, field};
+
 macro_rules! codes {
     ($($code:ident = $name:tt, $status:literal $title:literal;)*) => {
         /// What went wrong. These names are stable; messages are not.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-        #[schema(as = ErrorCode)]
+        #[schema(as = ErrorCode, example = "invalid_request")]
         pub enum Code {
             $(#[serde(rename = $name)] $code,)*
         }
@@ -82,8 +84,8 @@ pub struct ApiError {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct FieldError {
     /// The path of the field. Empty for the request as a whole.
-    #[schema(example = "market.assets[1].spot")]
-    pub field: String,
+    #[schema(value_type = String, example = "market.assets[1].spot")]
+    pub field: FieldPath,
     /// What is wrong with it.
     #[schema(example = "is required")]
     pub message: String,
@@ -102,12 +104,12 @@ impl ApiError {
         }
     }
 
-    pub fn field(code: Code, field: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn field(code: Code, field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
         Self::fields(code, vec![FieldError { field: field.into(), message: message.into() }])
     }
 
-    pub fn invalid(field: impl Display, message: impl Into<String>) -> Self {
-        Self::field(Code::InvalidRequest, field.to_string(), message)
+    pub fn invalid(field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
+        Self::field(Code::InvalidRequest, field, message)
     }
 
     pub fn too_large(limit_bytes: usize) -> Self {
@@ -136,6 +138,21 @@ impl ApiError {
         self.cause.as_deref().unwrap_or(&self.detail)
     }
 
+    /// The one place where the library's paths are parsed. `adjust` sees each of its errors.
+    pub(super) fn from_refusal(refusal: Refusal, adjust: impl Fn(&mut FieldError)) -> Self {
+        let code = match refusal.kind {
+            RefusalKind::Invalid => Code::InvalidRequest,
+            RefusalKind::PastLimit => Code::PastLimit,
+        };
+        let errors = refusal.errors.into_iter().map(|error| {
+            let mut error =
+                FieldError { field: FieldPath::from_library(&error.field), message: error.message };
+            adjust(&mut error);
+            error
+        });
+        Self::fields(code, errors.collect())
+    }
+
     fn fields(code: Code, errors: Vec<FieldError>) -> Self {
         let lines: Vec<_> = errors.iter().map(FieldError::to_string).collect();
         Self { errors, ..Self::new(code, lines.join("; ")) }
@@ -144,7 +161,7 @@ impl ApiError {
 
 impl Display for FieldError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = if self.field.is_empty() { "the request" } else { &self.field };
+        let subject: &dyn Display = if self.field.0.is_empty() { &"the request" } else { &self.field };
         write!(f, "{subject}: {}", self.message)
     }
 }
@@ -159,12 +176,7 @@ impl std::error::Error for ApiError {}
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
-        let code = match refusal.kind {
-            RefusalKind::Invalid => Code::InvalidRequest,
-            RefusalKind::PastLimit => Code::PastLimit,
-        };
-        let errors = refusal.errors.into_iter().map(|e| FieldError { field: e.field, message: e.message });
-        Self::fields(code, errors.collect())
+        Self::from_refusal(refusal, |_| {})
     }
 }
 
@@ -173,7 +185,7 @@ impl From<Stopped> for ApiError {
         match stopped {
             Stopped::OutOfTime => Self::field(
                 Code::OutOfTime,
-                "accuracy.time_limit_ms",
+                field!("accuracy", "time_limit_ms"),
                 "passed before a rule was fitted: raise it, or lower settings.training_paths",
             ),
             // Work is cancelled only once nobody waits for its answer.

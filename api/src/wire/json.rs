@@ -6,9 +6,10 @@ use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
+use serde_path_to_error::Segment;
 
-use super::values::TOO_LONG;
-use super::{ApiError, Code};
+use super::fault::Fault;
+use super::{ApiError, Code, FieldPath, Step};
 
 /// Largest request, in bytes.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -23,7 +24,7 @@ pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
     if let Some(offset) = find_long_string(text.as_bytes()) {
         let message =
             format!("has a string at byte {offset} that is past the limit of {MAX_STRING_BYTES} bytes");
-        return Err(ApiError::field(Code::PastLimit, "", message));
+        return Err(ApiError::field(Code::PastLimit, FieldPath::default(), message));
     }
     read_part(&text)
 }
@@ -32,29 +33,35 @@ pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
 pub fn read_part<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
     // Keeping the path costs more than the reading itself, so only a faulty text is read that way.
     serde_json::from_str(text).map_err(|error| {
-        let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-        let path = traced.err().map(|traced| traced.path().to_string()).unwrap_or_default();
-        // "." is the root, and "?" a key that could not be read.
-        explain(path.trim_end_matches(['.', '?']), &error)
+        let (traced, fault) = Fault::catch(|| {
+            serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
+        });
+        let step = |segment: &Segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } => Some(Step::Key(key.clone().into())),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        };
+        let steps = traced.err().map(|traced| traced.path().iter().map_while(step).collect());
+        explain(FieldPath(steps.unwrap_or_default()), fault, &error)
     })
 }
 
-fn explain(path: &str, error: &serde_json::Error) -> ApiError {
-    let message = error.to_string();
-    if !error.is_data() {
-        return ApiError::field(Code::NotJson, path, format!("is not JSON: {message}"));
-    }
-    let place = format!(" at line {} column {}", error.line(), error.column());
-    let message = message.trim_end_matches(&place);
-    // serde reports these two at the parent object, with the field's name in the message.
-    for (start, fault) in [("missing field `", "is required"), ("duplicate field `", "is given twice")] {
-        if let Some(name) = message.strip_prefix(start) {
-            let field = format!("{path}.{}", name.trim_end_matches('`'));
-            return ApiError::invalid(field.trim_start_matches('.'), fault);
+fn explain(path: FieldPath, fault: Option<Fault>, error: &serde_json::Error) -> ApiError {
+    match fault {
+        _ if !error.is_data() => ApiError::field(Code::NotJson, path, format!("is not JSON: {error}")),
+        // The path ends at the object.
+        Some(fault @ (Fault::Missing(name) | Fault::Repeated(name))) => {
+            ApiError::invalid(path.join(name), fault.to_string())
+        }
+        Some(fault @ Fault::TooLong(_)) => ApiError::field(Code::PastLimit, path, fault.to_string()),
+        // serde's own message, tidied for reading. Neither the code nor the path depends on its words.
+        None => {
+            let place = format!(" at line {} column {}", error.line(), error.column());
+            let message =
+                error.to_string().trim_end_matches(&place).replace("expected f64", "expected a number");
+            ApiError::invalid(path, message)
         }
     }
-    let code = if message.starts_with(TOO_LONG) { Code::PastLimit } else { Code::InvalidRequest };
-    ApiError::field(code, path, message.replace("expected f64", "expected a number"))
 }
 
 /// The offset of the first string that is too long. serde's errors quote a string whole and escaped,

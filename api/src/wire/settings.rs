@@ -17,7 +17,7 @@ pub struct Settings {
     training_paths: Option<usize>,
     /// Paths of the lower bound.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
-    #[schema(minimum = 32, maximum = 10_000_000_000u64, example = 65536)]
+    #[schema(format = Int64, minimum = 32, maximum = 10_000_000_000u64, example = 65536)]
     test_paths: Option<usize>,
     /// Outer paths of the upper bound.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ pub struct Settings {
     neighbours: Option<usize>,
     /// Radius, in price units, of the ball about today's spots outside which the plain mesh sets values to zero.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(minimum = 1e-15, maximum = 1e30, example = 400)]
+    #[schema(minimum = 1e-15, example = 400)]
     truncation_radius: Option<f64>,
     /// Has the plain mesh of one asset with `cev` or `local_volatility` draw and weigh its nodes by the series for
     /// the transition density, cut after this order.

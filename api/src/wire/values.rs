@@ -8,8 +8,7 @@ use serde::de::value::Error as TextError;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// Starts the message of a list that is too long; serde errors carry nothing but text.
-pub const TOO_LONG: &str = "has more entries than the limit of";
+use super::fault::Fault;
 
 /// A list that is refused at entry `MOST + 1`, so that a huge one costs neither time nor memory.
 #[derive(Debug)]
@@ -39,7 +38,7 @@ impl<T, const MOST: usize> TryFrom<Vec<T>> for List<T, MOST> {
     type Error = String;
 
     fn try_from(entries: Vec<T>) -> Result<Self, String> {
-        if entries.len() <= MOST { Ok(Self(entries)) } else { Err(format!("{TOO_LONG} {MOST}")) }
+        if entries.len() <= MOST { Ok(Self(entries)) } else { Err(Fault::TooLong(MOST).to_string()) }
     }
 }
 
@@ -68,7 +67,7 @@ impl<'de, T: Deserialize<'de>, const MOST: usize> Visitor<'de> for ListVisitor<T
         let mut entries = Vec::new();
         while let Some(entry) = sequence.next_element()? {
             if entries.len() == MOST {
-                return Err(A::Error::custom(format_args!("{TOO_LONG} {MOST}")));
+                return Err(Fault::TooLong(MOST).raise());
             }
             entries.push(entry);
         }

@@ -1,10 +1,10 @@
 //! The readings of a date.
 
-use chrono::{Month, NaiveDate};
+use chrono::{Month, NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 
-use super::Reading;
-use crate::wire::request::Date;
+use super::reading::Reading;
+use crate::wire::request::{Date, TimeOfDay};
 
 /// Whether the day or the month comes first in a date that ends with its year.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -15,7 +15,8 @@ pub enum DateOrder {
 }
 
 pub(super) fn read(text: &str) -> Option<Reading<Date, DateOrder>> {
-    let text = without_midnight(text);
+    let (text, time) = split_time(text)?;
+    let date = |year, month, day| Some(Date { day: calendar_day(year, month, day)?, time });
     if text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) {
         return date(&text[..4], &text[4..6], &text[6..]).map(Reading::Plain);
     }
@@ -42,23 +43,24 @@ pub(super) fn read(text: &str) -> Option<Reading<Date, DateOrder>> {
     }
 }
 
-/// Programs that have no type for a day add the time 00:00. Any other time would be lost, so it stays, and spoils the date.
-fn without_midnight(text: &str) -> &str {
-    let Some(start) = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T'])) else { return text };
-    let time = &text[start + 1..];
-    let rest = time.strip_prefix("12").and_then(|rest| rest.strip_suffix("AM")).unwrap_or(time);
-    if rest.chars().all(|c| "0:.+Z ".contains(c)) { &text[..start] } else { text }
+/// The day and its time. Programs that have no type for a day add the time 00:00, so midnight means a bare date.
+fn split_time(text: &str) -> Option<(&str, Option<TimeOfDay>)> {
+    let Some(start) = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T'])) else {
+        return Some((text, None));
+    };
+    let time = TimeOfDay::parse(&text[start + 1..])?;
+    Some((&text[..start], Some(time).filter(|time| time.clock != NaiveTime::MIN)))
 }
 
 /// A year of two digits is in this century. The month may be a name in English.
-fn date(year: &str, month: &str, day: &str) -> Option<Date> {
+fn calendar_day(year: &str, month: &str, day: &str) -> Option<NaiveDate> {
     let century = match year.len() {
         2 => 2000,
         4 => 0,
         _ => return None,
     };
     let month = month.parse().ok().or_else(|| Some(month.parse::<Month>().ok()?.number_from_month()))?;
-    NaiveDate::from_ymd_opt(century + year.parse::<i32>().ok()?, month, day.parse().ok()?).map(Date)
+    NaiveDate::from_ymd_opt(century + year.parse::<i32>().ok()?, month, day.parse().ok()?)
 }
 
 #[cfg(test)]
@@ -69,7 +71,7 @@ mod tests {
 
     #[test]
     fn dates_are_read_as_spreadsheets_write_them() {
-        let day = |month, day| Date(NaiveDate::from_ymd_opt(2027, month, day).unwrap());
+        let day = |month, day| Date { day: NaiveDate::from_ymd_opt(2027, month, day).unwrap(), time: None };
         for text in [
             "2027-03-04",
             "2027/3/4",
@@ -85,6 +87,12 @@ mod tests {
         ] {
             assert_eq!(read(text), Some(Plain(day(3, 4))), "{text}");
         }
+        for text in
+            ["2027-03-04 16:30", "2027-03-04T16:30:00.000", "4 Mar 2027 4:30 PM", "04.03.2027 16:30:00"]
+        {
+            let Some(Plain(date)) = read(text) else { panic!("{text}") };
+            assert_eq!(date.to_string(), "2027-03-04T16:30:00");
+        }
         assert_eq!(read("June 4, 27"), Some(Plain(day(6, 4))));
         assert_eq!(read("03/03/2027"), Some(Plain(day(3, 3))));
         assert_eq!(read("15/03/2027"), Some(Only(day(3, 15), Dmy)));
@@ -98,7 +106,7 @@ mod tests {
             "27-03-30",
             "03.15.2027",
             "46461",
-            "2027-03-04 16:30",
+            "2027-03-04 25:30",
             "3/4",
         ] {
             assert_eq!(read(text), None, "{text}");

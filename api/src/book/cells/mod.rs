@@ -5,6 +5,7 @@
 
 mod date;
 mod number;
+mod reading;
 
 use std::fmt;
 
@@ -12,31 +13,19 @@ use serde::Serialize;
 
 pub use self::date::DateOrder;
 pub use self::number::Decimal;
-use super::Hints;
-use super::columns::{Column, Columns, Field};
+use self::reading::Reading;
+use super::columns::{Column, Columns};
+use super::field::Field;
 use super::sheet::Sheet;
+use crate::text::quoted;
 use crate::wire::request::Date;
 
-/// What a cell can mean.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Reading<T, Convention> {
-    /// The same under every convention.
-    Plain(T),
-    /// It fits one convention, and so tells of the file's.
-    Only(T, Convention),
-    Either([(T, Convention); 2]),
-}
-
-impl<T: Copy, Convention: Copy + PartialEq> Reading<T, Convention> {
-    fn under(self, convention: Option<Convention>) -> Option<T> {
-        match self {
-            Self::Plain(value) => Some(value),
-            Self::Only(value, its) => convention.is_none_or(|convention| convention == its).then_some(value),
-            Self::Either(both) => {
-                both.iter().find(|(_, its)| Some(*its) == convention).map(|(value, _)| *value)
-            }
-        }
-    }
+/// What the user says of a file that cannot say it itself.
+pub struct Hints {
+    pub decimal: Option<Decimal>,
+    pub date_order: Option<DateOrder>,
+    /// Headings of columns that are not about pricing.
+    pub ignored: Vec<String>,
 }
 
 /// What a file's cells say of one convention.
@@ -207,14 +196,6 @@ fn date_texts(cell: &str) -> impl Iterator<Item = &str> {
         piece.split(move |c: char| !whole && (c.is_whitespace() || ",[]\"".contains(c)))
     });
     pieces.map(str::trim).filter(|text| !text.is_empty())
-}
-
-/// A cell for a message, cut short if it is long.
-pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("`{}…`", &text[..end]),
-        None => format!("`{text}`"),
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Reading;
+use super::reading::Reading;
 
 /// The mark before a number's fraction. The other one may group its thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]

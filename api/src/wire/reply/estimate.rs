@@ -43,7 +43,7 @@ struct MethodEstimate {
     #[schema(minimum = 0, example = 450)]
     predicted_ms: f64,
     /// Predicted peak memory, in bytes.
-    #[schema(example = 12_000_000)]
+    #[schema(format = Int64, example = 12_000_000)]
     predicted_bytes: usize,
     /// Whether the width is predicted to be reached within the time limit.
     #[schema(example = true)]

@@ -13,6 +13,10 @@ const PAGE_BYTES: usize = 16 << 20;
 
 /// A job.
 #[derive(Debug, Serialize, ToSchema)]
+#[schema(example = json!({
+    "id": "0b9d6a52-3c1e-4f7a-9d55-6e2f8a41c7d3", "status": "queued",
+    "progress": {"total": 100_000, "finished": 0, "failed": 0}, "created_at": "2027-01-04T18:00:00.000Z"
+}))]
 pub struct JobReply {
     /// For the routes under `/v1/jobs/{id}`.
     #[schema(value_type = String, format = "uuid", example = "0b9d6a52-3c1e-4f7a-9d55-6e2f8a41c7d3")]
@@ -37,6 +41,7 @@ pub struct JobReply {
 /// `done` and `cancelled` are final. A job is done when every item has a result or an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(example = "running")]
 pub enum JobStatus {
     Queued,
     Running,

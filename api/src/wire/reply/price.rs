@@ -101,7 +101,7 @@ pub struct Cost {
     #[schema(minimum = 0, example = 40.1)]
     upper_ms: f64,
     /// Predicted peak memory, in bytes.
-    #[schema(example = 8_400_000)]
+    #[schema(format = Int64, example = 8_400_000)]
     predicted_bytes: usize,
 }
 

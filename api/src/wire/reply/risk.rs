@@ -27,6 +27,13 @@ impl From<pricing::Estimate> for Estimate {
 
 /// Derivatives of the price. Lists have an entry for each asset of the contract, in order.
 #[derive(Debug, Serialize, ToSchema)]
+#[schema(example = json!({
+    "delta": [{"value": 0.334, "std_error": 0.001}, {"value": 0.334, "std_error": 0.001}],
+    "gamma": [{"value": 0.0125, "std_error": 0.0002}, {"value": 0.0125, "std_error": 0.0002}],
+    "vega": [{"value": 42.1, "std_error": 0.2}, {"value": 42.1, "std_error": 0.2}],
+    "rho": {"value": 69.5, "std_error": 0.4},
+    "theta": {"value": -1.1, "std_error": 0.02}
+}))]
 pub struct Greeks {
     /// Per unit of each asset's spot.
     pub delta: Vec<Estimate>,
@@ -59,6 +66,10 @@ impl From<pricing::Greeks> for Greeks {
 
 /// The option's value after a move of the market.
 #[derive(Debug, Serialize, ToSchema)]
+#[schema(example = json!({
+    "name": "crash", "spot_shift": -0.1, "volatility_shift": 0.05,
+    "price": 12.1, "change": {"value": -1.802, "std_error": 0.004}
+}))]
 pub struct ScenarioValue {
     /// The scenario's, where it has one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,9 +7,11 @@ use snell_pricing::{self as pricing, MAX_POINTS, Surface, Volatility};
 use utoipa::ToSchema;
 
 use super::calendar::Calendar;
-use super::curves::{Dividend, VolatilityPoint, dividends, volatility_curve};
+use super::curves::{VolatilityPoint, volatility_curve};
+use super::dividends::{self, Dividend, ExDate};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
+use crate::wire::path::field;
 use crate::wire::values::List;
 
 /// An asset that earns the rate, less what it pays out. It needs one of `volatility`, `volatility_curve`,
@@ -38,7 +40,7 @@ pub struct Asset {
     /// A year, continuously compounded, as a fraction. The default is 0.
     #[schema(minimum = -1, maximum = 1, example = 0.1)]
     dividend_yield: Option<f64>,
-    /// Cash dividends, in any order, on top of the yield.
+    /// Cash dividends, in any order, on top of the yield. Those that have gone ex are passed over.
     #[schema(value_type = Option<Vec<Dividend>>, max_items = 1000)]
     dividends: Option<List<Dividend, MAX_POINTS>>,
 }
@@ -111,11 +113,14 @@ impl Asset {
         index: usize,
         calendar: Calendar,
         volatilities: Volatilities,
-    ) -> Result<pricing::Asset, ApiError> {
+    ) -> Result<(pricing::Asset, Vec<ExDate>), ApiError> {
+        let field = |name| field!("market", "assets", index, name);
         self.check_model(index, volatilities)?;
         let volatility = self.volatility.unwrap_or(0.0);
         let volatility = match (self.volatility_curve, self.local_volatility, self.heston, self.cev) {
-            (Some(points), ..) => Volatility::Curve(volatility_curve(&points, calendar, index)?),
+            (Some(points), ..) => {
+                Volatility::Curve(volatility_curve(&points, calendar, &field("volatility_curve"))?)
+            }
             (_, Some(LocalVolatility { times, spots, values }), ..) => Volatility::Local(Arc::new(Surface {
                 times: times.into(),
                 spots: spots.into(),
@@ -133,12 +138,12 @@ impl Asset {
             (.., Some(Cev { beta })) => Volatility::Cev { volatility, beta },
             _ => Volatility::Flat(volatility),
         };
-        Ok(pricing::Asset {
-            spot: self.spot,
-            volatility,
-            dividend_yield: self.dividend_yield.unwrap_or(0.0),
-            dividends: dividends(&self.dividends.unwrap_or_default(), calendar, index)?,
-        })
+        let (dividends, ex_dates) = match self.dividends {
+            Some(list) => dividends::resolve(&list, calendar, &field("dividends"))?,
+            None => Default::default(),
+        };
+        let dividend_yield = self.dividend_yield.unwrap_or(0.0);
+        Ok((pricing::Asset { spot: self.spot, volatility, dividend_yield, dividends }, ex_dates))
     }
 
     /// Exactly one field gives the volatility, or none where it is sought.
@@ -169,6 +174,6 @@ impl Asset {
             }
             _ => return Ok(()),
         };
-        Err(ApiError::invalid(format!("market.assets[{index}].{name}"), fault))
+        Err(ApiError::invalid(field!("market", "assets", index, name), fault))
     }
 }

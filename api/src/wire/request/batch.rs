@@ -5,13 +5,13 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use snell_pricing::{self as pricing, MAX_ASSETS, MAX_SCENARIOS};
 use utoipa::openapi::RefOr;
-use utoipa::openapi::schema::{ObjectBuilder, Schema, SchemaType, Type};
+use utoipa::openapi::schema::{ObjectBuilder, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::asset::Volatilities;
 use super::market::Market;
-use super::quotes::Quotes;
-use super::{MAX_ITEMS, Resolved, price_request};
+use super::resolved_market::{Resolved, ResolvedMarket};
+use super::{MAX_ITEMS, price_request};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
 use crate::wire::values::List;
@@ -54,15 +54,15 @@ pub struct SharedRequest {
 }
 
 impl SharedRequest {
-    pub fn resolve(self) -> Result<(Option<Quotes>, Vec<Scenario>), ApiError> {
+    pub fn resolve(self) -> Result<(Option<ResolvedMarket>, Vec<Scenario>), ApiError> {
         let scenarios = Vec::from(self.scenarios.unwrap_or_default());
         pricing::Scenario::check_all(&scenarios.iter().map(Into::into).collect::<Vec<_>>())?;
-        Ok((self.market.map(Quotes::shared).transpose()?, scenarios))
+        Ok((self.market.map(Market::shared).transpose()?, scenarios))
     }
 }
 
 /// A move of every asset at once.
-#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[derive(Debug, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
 pub struct Scenario {
     /// Echoed with the scenario's values.
@@ -101,12 +101,12 @@ price_request! {
 }
 
 impl Item {
-    pub fn resolve(mut self, shared: Option<&Quotes>) -> Result<(Id, Resolved), ApiError> {
+    pub fn resolve(mut self, shared: Option<&ResolvedMarket>) -> Result<(Id, Resolved), ApiError> {
         let choose = self.take_choices();
         let resolved = match (self.market, shared, self.assets) {
-            (Some(own), _, None) => own.resolve(Volatilities::Given)?.into_request(self.contract),
+            (Some(own), _, None) => own.resolve(Volatilities::Given)?.into_request(self.contract, false),
             (Some(own), _, Some(names)) => {
-                let own = Quotes::shared(own)?;
+                let own = own.shared()?;
                 own.request(self.contract, Some(own.find(&names)?))
             }
             (None, Some(shared), names) => {
@@ -148,11 +148,12 @@ impl<'de> Deserialize<'de> for Id {
     }
 }
 
+/// Published as a string alone: clients that are generated from a union read both "007" and "7" as 7.
 impl PartialSchema for Id {
     fn schema() -> RefOr<Schema> {
         ObjectBuilder::new()
-            .schema_type(SchemaType::from_iter([Type::String, Type::Integer]))
-            .description(Some("The caller's name for an item: a string or a whole number."))
+            .schema_type(Type::String)
+            .description(Some("The caller's name for an item, which is echoed as it was written."))
             .examples(["T-1001"])
             .into()
     }

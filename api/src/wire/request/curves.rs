@@ -1,15 +1,15 @@
-//! What a market quotes for a time or a date: rates, implied volatilities and cash dividends.
-
-use std::fmt::Display;
+//! Curves of rates and of implied volatilities.
 
 use serde::Deserialize;
-use snell_pricing::{self as pricing, Point, Rate};
+use snell_pricing::{Point, Rate};
 use utoipa::ToSchema;
 
-use super::calendar::{Calendar, Date, Moment};
-use super::spelling::{Quoted, Spelling};
-use crate::wire::ApiError;
+use super::calendar::{Calendar, TimePoint};
+use super::date::Date;
+use super::field_map::RateQuote;
 use crate::wire::object::read_as_object;
+use crate::wire::path::field;
+use crate::wire::{ApiError, FieldPath};
 
 /// Declares an object that has a `time` or a `date`, and further fields.
 macro_rules! timed {
@@ -21,8 +21,8 @@ macro_rules! timed {
             /// Years from now. Give this or `date`.
             #[schema(minimum = 0, maximum = 1000, example = 0.5)]
             time: Option<f64>,
-            /// In place of `time`.
-            #[schema(value_type = Option<String>, format = Date, example = "2027-06-18")]
+            /// In place of `time`: a date or a timestamp after the valuation date.
+            #[schema(value_type = Option<String>, example = "2027-06-18")]
             date: Option<Date>,
             $($further)*
         }
@@ -52,78 +52,69 @@ timed! {
     }
 }
 
-timed! {
-    /// Cash that one share pays. On its ex-date the spot drops by it, floored at 0, before any exercise.
-    Dividend {
-        /// In price units.
-        #[schema(minimum = 0, maximum = 1e15, example = 1.25)]
-        amount: f64,
-    }
+/// The times of a curve's points, which rise from after now. A point is an average from the valuation date on, so one
+/// in the past has no meaning, and shows that the whole curve was quoted on an earlier day.
+struct RisingTimes {
+    calendar: Calendar,
+    last: TimePoint,
 }
 
-/// The moments of a curve's points, which rise from after now.
-struct Rising {
-    last: Moment,
-}
-
-impl Rising {
+impl RisingTimes {
     fn new(calendar: Calendar) -> Self {
-        Self { last: Moment { time: 0.0, date: calendar.today } }
+        Self { calendar, last: TimePoint { time: 0.0, date: calendar.today } }
     }
 
-    fn next(&mut self, moment: Moment, path: impl Display) -> Result<f64, ApiError> {
-        moment.check_after(self.last, format_args!("{path}.date"))?;
-        self.last = moment;
-        Ok(moment.time)
+    fn next(&mut self, time: Option<f64>, date: Option<Date>, path: &FieldPath) -> Result<f64, ApiError> {
+        let (point, field) = (self.calendar.locate_either(time, date, path)?, path.join("date"));
+        self.calendar.check_ahead(point, &field)?;
+        point.check_after(self.last, &field)?;
+        self.last = point;
+        Ok(point.time)
     }
 }
 
-pub fn rate_curve(points: &[RatePoint], calendar: Calendar) -> Result<(Rate, Spelling), ApiError> {
-    let (mut rising, mut curve, mut quoted) = (Rising::new(calendar), vec![], vec![]);
-    for (index, point) in points.iter().enumerate() {
-        let path = format_args!("market.rate_curve[{index}]");
-        let refuse = |name, message: &str| Err(ApiError::invalid(format!("{path}.{name}"), message));
-        let moment = calendar.moment(point.time, point.date, path)?;
+impl RatePoint {
+    /// Curves of discount factors often start with today's, which says nothing.
+    fn is_today_at_par(&self, calendar: Calendar) -> bool {
+        let is_today = match (self.time, self.date) {
+            (None, Some(date)) => calendar.is_today(date),
+            given => given == (Some(0.0), None),
+        };
+        is_today && (self.zero_rate, self.discount_factor) == (None, Some(1.0))
+    }
+}
+
+pub fn rate_curve(points: &[RatePoint], calendar: Calendar) -> Result<(Rate, Vec<RateQuote>), ApiError> {
+    let (mut times, mut curve, mut quotes) = (RisingTimes::new(calendar), vec![], vec![]);
+    let skipped = usize::from(points.len() > 1 && points[0].is_today_at_par(calendar));
+    for (index, point) in points.iter().enumerate().skip(skipped) {
+        let path = field!("market", "rate_curve", index);
+        let refuse = |name, message: &str| Err(ApiError::invalid(path.join(name), message));
+        let time = times.next(point.time, point.date, &path)?;
         let value = match (point.zero_rate, point.discount_factor) {
             (Some(rate), None) => rate,
-            // Curves of discount factors often start with today's, which says nothing.
-            (None, Some(1.0)) if index == 0 && moment.time == 0.0 && points.len() > 1 => continue,
-            (None, Some(factor)) if factor > 0.0 => -factor.ln() / moment.time,
+            (None, Some(factor)) if factor > 0.0 => -factor.ln() / time,
             (None, Some(factor)) => {
                 return refuse("discount_factor", &format!("must be above 0, not {factor}"));
             }
             (None, None) => return refuse("zero_rate", "is required, unless discount_factor is given"),
             (Some(_), Some(_)) => return refuse("discount_factor", "contradicts zero_rate: give one"),
         };
-        curve.push(Point { time: rising.next(moment, path)?, value });
-        quoted.push(Quoted { index, as_discount_factor: point.discount_factor.is_some() });
+        curve.push(Point { time, value });
+        quotes.push(RateQuote { index, as_discount_factor: point.discount_factor.is_some() });
     }
-    Ok((Rate::Curve(curve), Spelling::of_rates(quoted)))
+    Ok((Rate::Curve(curve), quotes))
 }
 
+/// Of the list at `path`.
 pub fn volatility_curve(
     points: &[VolatilityPoint],
     calendar: Calendar,
-    asset: usize,
+    path: &FieldPath,
 ) -> Result<Vec<Point>, ApiError> {
-    let mut rising = Rising::new(calendar);
+    let mut times = RisingTimes::new(calendar);
     let resolve = |(i, point): (usize, &VolatilityPoint)| {
-        let path = format_args!("market.assets[{asset}].volatility_curve[{i}]");
-        let time = rising.next(calendar.moment(point.time, point.date, path)?, path)?;
-        Ok(Point { time, value: point.volatility })
+        Ok(Point { time: times.next(point.time, point.date, &path.join(i))?, value: point.volatility })
     };
     points.iter().enumerate().map(resolve).collect()
-}
-
-pub fn dividends(
-    dividends: &[Dividend],
-    calendar: Calendar,
-    asset: usize,
-) -> Result<Vec<pricing::Dividend>, ApiError> {
-    let resolve = |(i, dividend): (usize, &Dividend)| {
-        let path = format_args!("market.assets[{asset}].dividends[{i}]");
-        let time = calendar.moment(dividend.time, dividend.date, path)?.time;
-        Ok(pricing::Dividend { time, amount: dividend.amount })
-    };
-    dividends.iter().enumerate().map(resolve).collect()
 }

@@ -8,33 +8,30 @@ mod batch;
 mod calendar;
 mod contract;
 mod curves;
+mod date;
+mod dividends;
+mod field_map;
 mod market;
-mod quotes;
-mod spelling;
+mod resolved_market;
 mod state;
 
 use snell_pricing as pricing;
 
 use self::asset::Volatilities;
 pub use self::batch::{BatchRequest, Id, Item, Scenario, SharedRequest};
-pub use self::calendar::Date;
-use self::calendar::Moment;
+use self::calendar::TimePoint;
 pub use self::contract::{Contract, On};
-use self::market::Market;
-pub use self::quotes::Quotes;
-pub use self::spelling::Spelling;
+pub use self::date::{Date, TimeOfDay};
+use self::dividends::LastChances;
+pub use self::field_map::FieldMap;
+pub use self::market::Market;
+pub use self::resolved_market::{Resolved, ResolvedMarket};
 use self::state::State;
 use super::ApiError;
 use super::values::List;
 
 /// Most entries in a list of separate questions.
 pub const MAX_ITEMS: usize = 100_000;
-
-/// A request in the library's terms, and the way back to the user's.
-pub struct Resolved {
-    pub request: pricing::Request,
-    pub spelling: Spelling,
-}
 
 /// Declares a price request whose market is among its further fields. `#[serde(flatten)]` would let unknown
 /// fields through.
@@ -96,7 +93,7 @@ price_request! {
 impl PriceRequest {
     pub fn resolve(mut self) -> Result<Resolved, ApiError> {
         let choose = self.take_choices();
-        self.market.resolve(Volatilities::Given)?.into_request(self.contract).map(choose)
+        self.market.resolve(Volatilities::Given)?.into_request(self.contract, false).map(choose)
     }
 }
 
@@ -118,12 +115,18 @@ impl ExerciseRequest {
             return Err(ApiError::invalid("states", "needs at least one state"));
         }
         let choose = self.take_choices();
-        let quotes = self.market.resolve(Volatilities::Given)?;
-        let (calendar, date) = (quotes.calendar, self.contract.expiry);
-        let resolved = choose(quotes.into_request(self.contract)?);
-        let expiry = Moment { time: resolved.request.contract.maturity, date };
-        let states = Vec::from(self.states).into_iter().enumerate();
-        Ok((resolved, states.map(|(i, state)| state.resolve(i, calendar, expiry)).collect::<Result<_, _>>()?))
+        let market = self.market.resolve(Volatilities::Given)?;
+        let (calendar, ex_dates, date) = (market.calendar, market.ex_dates.clone(), self.contract.expiry);
+        let intraday =
+            self.states.iter().filter_map(|state| state.date).any(|date| calendar.is_intraday(date));
+        let resolved = choose(market.into_request(self.contract, intraday)?);
+        let expiry = TimePoint { time: resolved.request.contract.maturity, date };
+        let last_chances = LastChances::new(&resolved.request, &ex_dates, calendar);
+        let states = Vec::from(self.states).into_iter().enumerate().map(|(i, state)| {
+            let state = state.resolve(i, calendar, expiry)?;
+            Ok(pricing::State { time: last_chances.decision_time(state.time), ..state })
+        });
+        Ok((resolved, states.collect::<Result<_, ApiError>>()?))
     }
 }
 
@@ -143,7 +146,10 @@ impl ImpliedVolatilityRequest {
     pub fn resolve(mut self) -> Result<(Resolved, f64), ApiError> {
         refuse_greeks(self.greeks)?;
         let choose = self.take_choices();
-        Ok((choose(self.market.resolve(Volatilities::Sought)?.into_request(self.contract)?), self.price))
+        Ok((
+            choose(self.market.resolve(Volatilities::Sought)?.into_request(self.contract, false)?),
+            self.price,
+        ))
     }
 }
 

@@ -4,9 +4,11 @@ use serde::Deserialize;
 use snell_pricing::{self as pricing, MAX_ASSETS};
 use utoipa::ToSchema;
 
-use super::calendar::{Calendar, Date, Moment};
+use super::calendar::{Calendar, TimePoint};
+use super::date::Date;
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
+use crate::wire::path::field;
 use crate::wire::values::List;
 
 /// A moment at which the holder may have to decide.
@@ -16,9 +18,9 @@ pub struct State {
     /// Years from now, up to the maturity. A state needs this or `date`.
     #[schema(minimum = 0, maximum = 100, example = 1)]
     time: Option<f64>,
-    /// In place of `time`.
-    #[schema(value_type = Option<String>, format = Date, example = "2027-06-18")]
-    date: Option<Date>,
+    /// In place of `time`: a date or a timestamp.
+    #[schema(value_type = Option<String>, example = "2027-06-18")]
+    pub(super) date: Option<Date>,
     /// The assets' prices at that time, in price units and in the order of `market.assets`.
     #[schema(value_type = Vec<f64>, min_items = 1, max_items = 500, example = json!([135, 90]))]
     spots: List<f64, MAX_ASSETS>,
@@ -34,10 +36,12 @@ impl State {
         self,
         index: usize,
         calendar: Calendar,
-        expiry: Moment,
+        expiry: TimePoint,
     ) -> Result<pricing::State, ApiError> {
-        let moment = calendar.moment(self.time, self.date, format_args!("states[{index}]"))?;
-        moment.check_until(expiry, format_args!("states[{index}].date"))?;
-        Ok(pricing::State { time: moment.time, spots: self.spots.into(), variance: self.variance })
+        let path = field!("states", index);
+        let (point, field) = (calendar.locate_either(self.time, self.date, &path)?, path.join("date"));
+        calendar.check_ahead(point, &field)?;
+        point.check_until(expiry, &field)?;
+        Ok(pricing::State { time: point.time, spots: self.spots.into(), variance: self.variance })
     }
 }

@@ -22,7 +22,7 @@ const MOST_TAKEN: usize = 64;
 /// Each task's time limit counts from its own start, and all have `limits.time` from the watch's. Once that has
 /// passed or the watch is hurried, those not yet begun fail as `out_of_time`. The whole fails only if it is
 /// cancelled, or `finish` fails.
-pub fn spread<C, T: Task, E: From<ApiError>, Finished: Send>(
+pub fn run_all<C, T: Task, E: From<ApiError>, Finished: Send>(
     count: usize,
     limits: Limits,
     watch: &Watch,
@@ -129,7 +129,7 @@ mod tests {
         for threads in [1, 3] {
             let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let code = |_, outcome: Result<_, ApiError>| Ok(outcome.err().map(|error| error.code));
-            let codes = pool.install(|| spread(6, limits, &Watch::default(), prepare, code)).unwrap();
+            let codes = pool.install(|| run_all(6, limits, &Watch::default(), prepare, code)).unwrap();
             let failed = Some(Code::Internal);
             assert_eq!(codes, [None, failed, failed, None, failed, None]);
         }
