@@ -48,11 +48,9 @@ export async function post(route, request, signal) {
   signal.throwIfAborted();
   if (!response) throw new Problem(0, "the service cannot be reached");
   if (response.ok && reply) return reply;
-  throw new Problem(
-    response.status,
-    reply?.detail ?? `the reply had status ${response.status}`,
-    reply?.errors,
-  );
+  const detail = reply?.detail ?? `the reply had status ${response.status}`;
+  const wait = Number(response.headers.get("Retry-After"));
+  throw new Problem(response.status, wait ? `${detail}; try again in ${wait} s` : detail, reply?.errors);
 }
 
 /**

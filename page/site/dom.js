@@ -30,6 +30,9 @@ export const svg = (tag, attributes, ...children) =>
 /** @param {string} text */
 export const note = (text) => html("p", { class: "note" }, text);
 
+/** @param {string} text */
+export const errorNote = (text) => html("p", { class: "error" }, text);
+
 /** @type {(header: HTMLElement[], rows: HTMLElement[]) => HTMLElement} */
 export const table = (header, rows) =>
   html("table", {}, html("thead", {}, html("tr", {}, ...header)), html("tbody", {}, ...rows));

@@ -1,142 +1,132 @@
-// Keeps the form, the JSON, the command and the results in step with one request.
+// Turns each event into new input, and derives the form, the JSON, the command and the results from that.
 
+import { parseObject, recall, remember } from "./address.js";
 import { hasKey, Problem, useKey } from "./api.js";
 import { byId, control, html } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
-import { addAsset, get, isObject, removeAsset, settle } from "./request/edits.js";
-import { display } from "./request/numbers.js";
+import { toRequest, withAsset, withJson, withoutAsset, withText } from "./request/draft.js";
+import { allFaults } from "./request/faults.js";
+import { fieldsOf } from "./request/fields.js";
+import { display, parse } from "./request/numbers.js";
 import { toCurl, toJson } from "./request/text.js";
-import { clearResults, showCost, showEstimate, showPrices } from "./results.js";
-import { readInput, showExtras, showFaults, showRequest, unreadable } from "./views/form.js";
+import { clearResults, dropOldForecasts, showEstimate, showResults } from "./results.js";
+import { runTask, stopTasks } from "./status.js";
+import { showDraft, showExtras, showFaults } from "./views/form.js";
+
+/** @typedef {import("./address.js").Input} Input */
 
 const TYPING_PAUSE_MS = 300;
-
-/** @type {import("./api.js").Request} */
-let request = {};
-/** Aborted by every change, with all the calls that were made before it. */
-let work = new AbortController();
 const [json, example] = [control("json"), control("example")];
+const ownOption = html("option", { value: "", hidden: "", disabled: "" }, "Your contract");
 
-/** @param {string} text */
-function say(text, { busy = false, failed = false } = {}) {
-  Object.assign(byId("status"), { textContent: text, className: failed ? "error" : "note" });
-  byId("stop").hidden = !busy;
-}
+/** @param {string} name @returns {Input} */
+const exampleInput = (name) => ({ draft: { ...EXAMPLES[name], greeks: true }, example: name });
+const startingInput = () => recall() ?? exampleInput(Object.keys(EXAMPLES)[0]);
 
-/** @param {unknown} error */
-function report(error) {
-  if (error instanceof DOMException && error.name === "AbortError") return;
-  if (!(error instanceof Problem)) throw error;
-  if (error.status === 401) {
-    byId("key-note").textContent = hasKey()
-      ? "The service refused that key."
-      : "This service needs an API key. The page keeps it only until it is closed.";
-    byId("key-form").hidden = false;
-    byId("key").focus();
-    return say("Waiting for a key.");
+let input = startingInput();
+/** The last input that was no example. It stays in the list of examples. */
+let own = input;
+
+/** The request of the input, and the faults that the page can see by itself. */
+function derive() {
+  const { request, faults } = toRequest(input.draft);
+  try {
+    return { request: input.json === undefined ? request : parseObject(input.json), faults, isJson: true };
+  } catch (error) {
+    return { request, faults: [{ field: "", message: /** @type {Error} */ (error).message }], isJson: false };
   }
-  showFaults(error.faults);
-  say(error.faults.length > 0 ? "Correct what is marked in red." : `Failed: ${error.message}.`, {
-    failed: true,
-  });
 }
 
 /** Drops all that belongs to earlier input, then estimates, and prices if asked to. */
-async function refresh({ price = false, pause = 0 } = {}) {
-  work.abort();
-  work = new AbortController();
-  const [{ signal }, faults] = [work, unreadable()];
+function refresh({ price = false, pause = 0 } = {}) {
+  const [{ draft }, { request, faults, isJson }] = [input, derive()];
+  const text = input.json ?? toJson(request);
+  if (json.value !== text) json.value = text;
+  // An edit in the form would overwrite the unfinished JSON.
+  control("fields").disabled = !isJson;
+  example.value = input.example ?? "";
+  if (!input.example) [own, ownOption.hidden, ownOption.disabled] = [input, false, false];
+  showDraft(draft);
+  showExtras(request);
   const command = toCurl(request, new URL("v1/price", location.href).href, hasKey());
   byId("curl").textContent = faults.length > 0 ? "# Correct the request first." : command;
-  showExtras(request);
+  stopTasks("");
   clearResults();
-  say("");
-  try {
+
+  runTask(async (signal, say) => {
     await new Promise((resolve) => setTimeout(resolve, pause));
-    signal.throwIfAborted();
-    if (faults.length > 0) throw new Problem(0, "unreadable input", faults);
-    const estimate = await showEstimate(request, json.value, signal);
-    showFaults([]);
-    showCost(request, signal).catch(report);
-    if (!price) return;
-    await showPrices(request, estimate, signal, {
-      onStep: (text) => say(text, { busy: true }),
-      onError: report,
-    });
-    say("Done.");
-  } catch (error) {
-    report(error);
-    if (price && !signal.aborted)
-      /** @type {HTMLElement?} */ (document.querySelector("[aria-invalid]"))?.focus();
-  }
+    say("Checking the request…");
+    try {
+      if (faults.length > 0) throw new Problem(0, "unreadable input", faults);
+      const estimate = await showEstimate(request, text, signal);
+      showFaults(draft, []);
+      await showResults(request, estimate, price, signal, say);
+    } catch (error) {
+      if (error instanceof Problem) {
+        dropOldForecasts();
+        // What is known shows at once, even if the service then hangs.
+        showFaults(draft, error.faults);
+        showFaults(draft, await allFaults(draft, error.faults, signal));
+        if (price) /** @type {HTMLElement?} */ (document.querySelector("[aria-invalid]"))?.focus();
+      }
+      throw error;
+    }
+  });
 }
 
-/** After a change that did not come from the JSON. */
-function changed({ redraw = true, pause = 0 } = {}) {
-  json.value = toJson(request);
-  json.setCustomValidity("");
-  control("fields").disabled = false;
-  if (redraw) showRequest(request);
+/** @param {Input} next */
+function change(next, { isStep = false, pause = 0 } = {}) {
+  input = next;
   refresh({ pause });
+  remember(input, isStep);
 }
 
-function loadExample() {
-  request = { ...structuredClone(EXAMPLES[example.value]), greeks: true };
-  changed();
+/** @param {Event} event */
+function edited({ target }) {
+  const { name, type, checked, value } = /** @type {HTMLInputElement} */ (target);
+  const field = fieldsOf(input.draft).find(({ path }) => path === name);
+  return { field: field ?? { path: name }, text: type === "checkbox" ? checked : value };
 }
 
-/** So that choosing the same example again restores it. */
-function markEdited() {
-  example.value = "";
-}
-
-example.append(
-  ...Object.keys(EXAMPLES).map((name) => html("option", {}, name)),
-  html("option", { value: "", hidden: "", disabled: "" }, "Edited"),
-);
-example.addEventListener("change", loadExample);
-
-byId("fields").addEventListener("input", ({ target }) => {
-  const input = /** @type {HTMLInputElement} */ (target);
-  const isChoice = target instanceof HTMLSelectElement;
-  readInput(input, request);
-  settle(request, input.name);
-  markEdited();
-  changed({ redraw: isChoice, pause: isChoice ? 0 : TYPING_PAUSE_MS });
+byId("fields").addEventListener("input", (event) => {
+  const { field, text } = edited(event);
+  change({ draft: withText(input.draft, field, text) }, { pause: field.options ? 0 : TYPING_PAUSE_MS });
 });
 
-// Shows how a rate was understood: 1 is 100%.
-byId("fields").addEventListener("change", ({ target }) => {
-  const input = /** @type {HTMLInputElement} */ (target);
-  if (input.dataset.kind === "fraction" && input.validity.valid) {
-    input.value = display(get(request, input.name), "fraction");
-  }
+// Shows how a bare fraction was understood: 1 is 100%. The request stays the same.
+byId("fields").addEventListener("change", (event) => {
+  const { field, text } = edited(event);
+  if (field.kind !== "fraction" || !/^-?(0?[.,]\d{1,12}|1)$/.test(`${text}`.trim())) return;
+  own = input = { draft: withText(input.draft, field, display(parse(`${text}`, "fraction"), "fraction")) };
+  showDraft(input.draft);
+  remember(input, false);
 });
 
-byId("fields").addEventListener("click", ({ target }) => {
-  if (!(target instanceof HTMLButtonElement)) return;
-  if (target.id === "add") addAsset(request);
-  else removeAsset(request, Number(target.value));
-  markEdited();
-  changed();
-  byId("add").focus();
+byId("fields").addEventListener("click", ({ target, detail }) => {
+  // The second click of a double click falls on whichever button has moved under the pointer.
+  if (!(target instanceof HTMLButtonElement) || detail > 1) return;
+  const draft =
+    target.id === "add" ? withAsset(input.draft) : withoutAsset(input.draft, Number(target.value));
+  change({ draft }, { isStep: true });
+  byId("add").focus({ preventScroll: true });
 });
 
 json.addEventListener("input", () => {
+  let { draft } = input;
   try {
-    const parsed = JSON.parse(json.value);
-    if (!isObject(parsed) || Array.isArray(parsed)) throw new Error("The request must be a JSON object.");
-    request = parsed;
-    json.setCustomValidity("");
-    showRequest(request);
-  } catch (error) {
-    json.setCustomValidity(/** @type {Error} */ (error).message);
+    draft = withJson(draft, parseObject(json.value));
+  } catch {
+    // The form keeps the last draft, and `derive` reports the fault.
   }
-  // An edit in the form would overwrite the unfinished text.
-  control("fields").disabled = !json.validity.valid;
-  markEdited();
-  refresh({ pause: TYPING_PAUSE_MS });
+  change({ draft, json: json.value }, { pause: TYPING_PAUSE_MS });
 });
+
+example.append(ownOption, ...Object.keys(EXAMPLES).map((name) => html("option", {}, name)));
+example.addEventListener("change", () =>
+  change(example.value ? exampleInput(example.value) : own, { isStep: true }),
+);
+
+window.addEventListener("popstate", () => change(startingInput()));
 
 byId("editor").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -144,8 +134,8 @@ byId("editor").addEventListener("submit", (event) => {
 });
 
 byId("stop").addEventListener("click", () => {
-  work.abort();
-  say("Stopped.");
+  stopTasks("Stopped.");
+  dropOldForecasts();
   byId("run").focus();
 });
 
@@ -154,7 +144,7 @@ byId("key-form").addEventListener("submit", (event) => {
   useKey(control("key").value);
   control("key").value = "";
   byId("key-form").hidden = true;
-  example.focus();
+  byId("run").focus({ preventScroll: true });
   refresh();
 });
 
@@ -166,4 +156,4 @@ byId("copy").addEventListener("click", async () => {
   setTimeout(() => byId("copy").replaceChildren("Copy"), 1500);
 });
 
-loadExample();
+refresh();

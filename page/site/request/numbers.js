@@ -1,10 +1,11 @@
-// Numbers as people type them. What could mean two things is refused, with both meanings.
+// Numbers and dates as people type them. What could mean two things is refused, with both meanings.
 
-/** @typedef {"amount" | "fraction" | "years" | "times"} Kind */
+/** @typedef {"amount" | "count" | "fraction" | "years" | "times" | "date"} Kind */
 
 /** What each kind may end in, and the multiplier and divisor that it stands for. */
 const UNITS = {
   amount: /** @type {[RegExp, number, number][]} */ ([[/[$€£¥]$/, 1, 1]]),
+  count: /** @type {[RegExp, number, number][]} */ ([]),
   fraction: /** @type {[RegExp, number, number][]} */ ([
     [/%$/, 1, 100],
     [/bps?$/, 1, 1e4],
@@ -17,6 +18,14 @@ const UNITS = {
   ]),
 };
 
+const HINTS = {
+  amount: "a number such as 1250.5",
+  count: "a whole number",
+  fraction: "a number such as 5%",
+  years: "a time such as 1.5, 18m, 90d or 2027-06-18",
+};
+
+const DATE = /^\d{4}-\d\d-\d\d(T\S+)?$/;
 const PLAIN = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/;
 /** Thousands set apart by one kind of mark, then perhaps decimals after another. */
 const GROUPED = /^([+-]?[1-9]\d{0,2}([,.'’_\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?$/;
@@ -44,23 +53,39 @@ function parseOne(typed, kind) {
     .split("/")
     .map((part) => decimal(part.trim()));
   const value = (above * multiplier) / (below * divisor);
-  if (rest.length > 0 || !Number.isFinite(value)) {
-    const hint = { amount: "1250.5", fraction: "0.05 or 5%", years: "1.5, 18m or 90d" }[kind];
-    throw new Error(`must be a number such as ${hint}, not “${typed.trim()}”`);
+  if (rest.length > 0 || !Number.isFinite(value) || (kind === "count" && !Number.isInteger(value))) {
+    throw new Error(`must be ${HINTS[kind]}, not “${typed.trim()}”`);
   }
-  return kind === "fraction" && divisor > 1 ? tidy(value) : value;
+  if (kind !== "fraction") return value;
+  if (divisor === 1 && Math.abs(value) > 1) {
+    throw new Error(`could be ${value}% or ${tidy(100 * value)}%; type one of those`);
+  }
+  return divisor > 1 ? tidy(value) : value;
+}
+
+/** @param {string} text */
+function parseTimes(text) {
+  // Semicolons leave the comma free to be a decimal mark.
+  if (!/[;.-]/.test(text) && /\d,\d/.test(text) && /\s\d/.test(text)) {
+    throw new Error("has commas that could be decimal marks; put ; between the times");
+  }
+  const items = text.split(text.includes(";") ? ";" : /,|\s+(?=[\d.])/);
+  const times = items.flatMap((item) => parse(item, "years") ?? []);
+  if (new Set(times.map((time) => typeof time)).size > 1) throw new Error("must be all dates or all times");
+  return times;
 }
 
 /**
- * `undefined` for a blank. An error's message follows the name of the field.
- * @param {string} text @param {Kind} kind
+ * `undefined` for a blank, and a string for a date. An error's message follows the name of the field.
+ * @param {string} typed @param {Kind} kind @returns {number | string | (number | string)[] | undefined}
  */
-export function parse(text, kind) {
-  if (text.trim() === "") return undefined;
-  if (kind !== "times") return parseOne(text, kind);
-  // Semicolons leave the comma free to be a decimal mark.
-  const items = text.split(text.includes(";") ? ";" : /,|\s+(?=[\d.])/);
-  return items.filter((item) => item.trim() !== "").map((item) => parseOne(item, "years"));
+export function parse(typed, kind) {
+  const text = typed.trim();
+  if (text === "") return undefined;
+  if (kind === "times") return parseTimes(text);
+  if ((kind === "date" || kind === "years") && DATE.test(text)) return text;
+  if (kind === "date") throw new Error(`must be a date such as 2027-06-18, not “${text}”`);
+  return parseOne(text, kind);
 }
 
 /** @param {unknown} value @param {string} [kind] @returns {string} */

@@ -3,17 +3,17 @@
 import { post } from "../api.js";
 import { spread } from "./schedule.js";
 
-/** Cells of a column, and the parts into which a cell is cut where the decision changes. */
-const [CELLS, PARTS] = [48, 12];
+/** The parts into which the gap between two rows is cut where the decision changes. */
+const PARTS = 12;
 
 /**
- * For each of `columns`, the stretches `[from, to]` between `low` and `high` in which the rule exercises.
+ * For each of `columns`, the stretches `[from, to]` of the rising `rows` in which the rule exercises.
  * The service keeps the rule, so the second, finer call needs no new fit.
  * @param {import("../api.js").Request} request
- * @param {{columns: number[], low: number, high: number, state: (x: number, y: number) => object}} plane
+ * @param {{columns: number[], rows: number[], state: (x: number, y: number) => object}} plane
  * @param {AbortSignal} signal
  */
-export async function exerciseRegion(request, { columns, low, high, state }, signal) {
+export async function exerciseRegion(request, { columns, rows, state }, signal) {
   /** @typedef {{column: number, y: number, exercise: boolean}} Probe */
   /** @param {number} column @param {number[]} ys @returns {Probe[]} */
   const probes = (column, ys) => ys.map((y) => ({ column, y, exercise: false }));
@@ -25,7 +25,7 @@ export async function exerciseRegion(request, { columns, low, high, state }, sig
     for (const [i, probe] of asked.entries()) probe.exercise = decisions[i].exercise;
   };
 
-  const coarse = columns.flatMap((_, column) => probes(column, spread(low, high, CELLS)));
+  const coarse = columns.flatMap((_, column) => probes(column, rows));
   await decide(coarse);
   const fine = coarse.flatMap(({ column, y, exercise }, i) => {
     const next = coarse[i + 1];
@@ -41,7 +41,7 @@ export async function exerciseRegion(request, { columns, low, high, state }, sig
     const stretches = [];
     for (const [i, { y, exercise }] of own.entries()) {
       if (!exercise) continue;
-      if (!own[i - 1]?.exercise) stretches.push([i === 0 ? low : y, y]);
+      if (!own[i - 1]?.exercise) stretches.push([y, y]);
       stretches[stretches.length - 1][1] = y;
     }
     return stretches;

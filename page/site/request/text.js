@@ -1,6 +1,6 @@
 // A request as JSON for people to read, and as a command.
 
-import { isObject } from "./edits.js";
+import { isObject } from "./paths.js";
 
 const LINE_LENGTH = 56;
 

@@ -1,9 +1,11 @@
 // Where to exercise: against time for one asset, and in the plane of the first two spots for more.
 
-import { html, note, svg } from "../dom.js";
-import { assetName, assetsOf } from "../request/edits.js";
+import { asProblem, Problem } from "../api.js";
+import { errorNote, html, note } from "../dom.js";
+import { assetName, assetsOf } from "../request/paths.js";
 import { exerciseRegion } from "../request/region.js";
-import { exerciseTimes, spread } from "../request/schedule.js";
+import { exDates, exerciseTimes, lastChances, spread, thin } from "../request/schedule.js";
+import { runTask } from "../status.js";
 import { chart } from "./chart.js";
 import { short } from "./format.js";
 
@@ -11,11 +13,9 @@ import { short } from "./format.js";
 
 /** Every state lists every spot, so the calls grow with the assets. */
 const MOST_ASSETS = 50;
-const SPOT_COLUMNS = 96;
-
-/** The factor by which a spot may well move: two deviations, within reason. @param {any} asset @param {number} years */
-const reach = (asset, years) =>
-  Math.exp(Math.min(Math.max(2 * (asset.volatility ?? 0.25) * Math.sqrt(years), 0.1), 1));
+const [SPOT_COLUMNS, ROWS, SEARCH_TIMES] = [96, 48, 12];
+/** One asset's boundary is sought from the strike over this factor to the strike times it. */
+const SEARCH_FACTOR = 100;
 
 /**
  * Joins each column's stretches to those that they touch in the next.
@@ -35,113 +35,145 @@ const tiles = (columns, region) =>
     ),
   );
 
+/** @param {any} asset */
+const stateOf = (asset) => (/** @type {number} */ time, /** @type {number} */ spot) => ({
+  time,
+  spots: [spot],
+  variance: asset.heston?.variance,
+});
+
+/**
+ * A range of spots that holds the boundary, the strike and today's spot, from a search at a few early times.
+ * @param {Request} request @param {number[]} times @param {AbortSignal} signal
+ */
+async function findRange(request, times, signal) {
+  const [asset] = assetsOf(request);
+  const centre = Math.abs(request.contract.strike / (request.contract.weights?.[0] ?? 1)) || asset.spot;
+  // Densest about the strike.
+  const rows = spread(-1, 1, 2 * ROWS).map((u) => centre * SEARCH_FACTOR ** (u * Math.abs(u)));
+  const early = times.slice(0, -1);
+  const columns = [
+    early[0],
+    ...thin(early, SEARCH_TIMES),
+    ...lastChances(request).filter((t) => early.includes(t)),
+  ];
+  const region = await exerciseRegion(request, { columns, rows, state: stateOf(asset) }, signal);
+  const [least, most] = [rows[0], rows[2 * ROWS]];
+  if (region.flat().length === 0) return { pays: false, low: least, high: most, log: true };
+  // Only each time's edge nearest the strike: a fitted rule may have false ones where no path went.
+  /** @type {(a: number, b: number) => number} */
+  const byNearness = (a, b) => Math.abs(a - centre) - Math.abs(b - centre);
+  const edges = region.flatMap((stretches) => stretches.flat().sort(byNearness).slice(0, 1)).sort(byNearness);
+  const typical = edges[edges.length >> 1] / centre;
+  const log = typical < 0.1 || typical > 10;
+  const [low, high] = [Math.min(centre, asset.spot, ...edges), Math.max(centre, asset.spot, ...edges)];
+  if (log) return { pays: true, low: low / 2, high: high * 2, log };
+  const margin = Math.max(0.25 * (high - low), 0.01 * high);
+  return { pays: true, low: Math.max(low - margin, low / 2), high: high + margin, log };
+}
+
 /** @param {Request} request @param {number[]} times @param {AbortSignal} signal */
 async function againstTime(request, times, signal) {
-  const [{ right, strike, exercise }, [asset], maturity] = [
-    request.contract,
-    assetsOf(request),
-    Math.max(...times),
-  ];
-  const [inside, outside] = [reach(asset, maturity), reach(asset, maturity) ** 0.15];
-  const low = Math.min(asset.spot, strike || asset.spot) / (right === "put" ? inside ** 0.7 : outside);
-  const high = Math.max(asset.spot, strike) * (right === "put" ? outside : inside);
-  /** @type {(time: number, spot: number) => object} */
-  const state = (time, spot) => ({ time, spots: [spot], variance: asset.heston?.variance });
-  const region = await exerciseRegion(request, { columns: times, low, high, state }, signal);
+  const [[asset], maturity, drops] = [assetsOf(request), Math.max(...times), exDates(request)];
+  const { pays, low, high, log } = await findRange(request, times, signal);
+  if (!pays) {
+    return [note(`Early exercise never pays, at any spot from ${short(low)} to ${short(high)}.`)];
+  }
+  const inner = log ? spread(Math.log(low), Math.log(high), ROWS).map(Math.exp) : spread(low, high, ROWS);
+  const rows = [low, ...inner.slice(1, -1), high];
+  const region = await exerciseRegion(request, { columns: times, rows, state: stateOf(asset) }, signal);
 
-  const { element, through, dot } = chart(
+  const { element, path, dot } = chart(
     "The spots at which to exercise, against time",
     { title: "Years from now", low: 0, high: maturity },
-    { title: assetName(request, 0), low, high },
+    { title: assetName(request, 0), low, high, log },
   );
   /** @param {number[]} point */
   const isEdge = ([, spot]) => spot > low && spot < high;
-  if (exercise === "american") {
-    const shapes = tiles(times, region);
-    const edges = shapes.flatMap((corners) => [corners.slice(0, 2), corners.slice(2)]);
-    element.append(
-      svg("path", { class: "region", d: shapes.map(through).join("") }),
-      svg("path", {
-        class: "curve",
-        d: edges
-          .filter((edge) => edge.every(isEdge))
-          .map(through)
-          .join(""),
-      }),
-    );
-  } else {
-    const bars = times.flatMap((time, i) => region[i].map((stretch) => stretch.map((spot) => [time, spot])));
-    const ends = bars.flat().filter(isEdge);
-    element.append(
-      svg("path", { class: "curve", d: bars.map(through).join("") }),
-      ...ends.map((end) => dot(end, `${short(end[1], 4)} at ${short(end[0])} years`)),
-    );
-  }
-  element.append(
-    svg("path", {
-      class: "guide",
-      d: through([
-        [0, asset.spot],
-        [maturity, asset.spot],
-      ]),
-    }),
+  const shapes = request.contract.exercise === "american" ? tiles(times, region) : [];
+  const edges = shapes.flatMap((corners) => [corners.slice(0, 2), corners.slice(2)]);
+  // A time that no tile reaches is drawn as a bar: a Bermudan date, or a call's last chance before a dividend.
+  const tiled = new Set(shapes.flat().map(([time]) => time));
+  const bars = times.flatMap((time, i) =>
+    tiled.has(time) ? [] : region[i].map((stretch) => stretch.map((spot) => [time, spot])),
   );
+  element.append(
+    path(
+      "ex-date",
+      drops.map((time) => [low, high].map((spot) => [time, spot])),
+    ),
+    path("region", shapes),
+    path("curve", [...edges.filter((edge) => edge.every(isEdge)), ...bars]),
+    ...bars
+      .flat()
+      .filter(isEdge)
+      .map((end) => dot(end, `${short(end[1], 4)} at ${short(end[0])} years`)),
+    path("guide", [[0, maturity].map((time) => [time, asset.spot])]),
+  );
+  const dividends = drops.length > 0 ? ", and the amber dots the ex-dates" : "";
   const variance = asset.heston ? " The variance is today's." : "";
-  return [element, note(`Exercise in the blue. The dashes mark today's spot.${variance}`)];
+  return [element, note(`Exercise in the blue. The dashes mark today's spot${dividends}.${variance}`)];
 }
 
-/** @param {Request} request @param {number} time @param {number} maturity @param {AbortSignal} signal */
-async function plane(request, time, maturity, signal) {
+/**
+ * Spans two deviations of each spot, within reason, or twice that if the rule exercises nowhere in those.
+ * @param {Request} request @param {number} time @param {number} maturity @param {AbortSignal} signal
+ * @returns {Promise<Node[]>}
+ */
+async function plane(request, time, maturity, signal, zoom = 1) {
   const spots = assetsOf(request).map((asset) => asset.spot);
-  const [across, up] = assetsOf(request).map((asset, i) => {
-    const factor = reach(asset, maturity);
-    return { title: assetName(request, i), low: asset.spot / factor, high: asset.spot * factor };
+  const [across, up] = assetsOf(request).map(({ spot, volatility }, i) => {
+    const factor = Math.exp(
+      zoom * Math.min(Math.max(2 * (volatility ?? 0.25) * Math.sqrt(maturity), 0.1), 1),
+    );
+    return { title: assetName(request, i), low: spot / factor, high: spot * factor };
   });
-  const columns = spread(across.low, across.high, SPOT_COLUMNS);
+  const [columns, rows] = [spread(across.low, across.high, SPOT_COLUMNS), spread(up.low, up.high, ROWS)];
   /** @type {(first: number, second: number) => object} */
   const state = (first, second) => ({ time, spots: [first, second, ...spots.slice(2)] });
-  const region = await exerciseRegion(request, { columns, low: up.low, high: up.high, state }, signal);
-  const { element, through, dot } = chart(
+  const shapes = tiles(columns, await exerciseRegion(request, { columns, rows, state }, signal));
+  if (shapes.length === 0 && zoom === 1) return plane(request, time, maturity, signal, 2);
+  const { element, path, dot } = chart(
     `The spots at which to exercise after ${short(time)} years`,
     across,
     up,
   );
-  element.append(
-    svg("path", { class: "region", d: tiles(columns, region).map(through).join("") }),
-    dot(spots, "Today's spots"),
-  );
-  return element;
+  element.append(path("region", shapes), dot(spots, "Today's spots"));
+  const others = spots.length > 2 ? "; the other assets stay at theirs" : "";
+  const finding = shapes.length > 0 ? "Exercise in the blue." : "Exercise pays at none of these spots then.";
+  return [element, note(`${finding} The dot marks today's spots${others}.`)];
 }
 
-/**
- * @param {Request} request @param {number[]} times @param {AbortSignal} signal
- * @param {(error: unknown) => void} onError Of a drawing that the slider asks for.
- */
-async function regions(request, times, signal, onError) {
+/** @param {Request} request @param {number[]} times @param {AbortSignal} signal */
+async function regions(request, times, signal) {
   const middle = Math.floor((times.length - 1) / 2);
   const slider = html("input", { type: "range", min: 0, max: times.length - 1, value: middle });
   const [caption, holder] = [html("span"), html("div")];
-  let drawing = new AbortController();
-  const draw = async () => {
-    drawing.abort();
-    drawing = new AbortController();
+  /** @param {AbortSignal} signal */
+  const draw = async (signal) => {
     const time = times[slider.valueAsNumber];
-    holder.replaceChildren(
-      await plane(request, time, Math.max(...times), AbortSignal.any([signal, drawing.signal])),
-    );
-    caption.textContent = slider.ariaValueText = `At year ${time.toFixed(2)}`;
+    holder.replaceChildren(...(await plane(request, time, Math.max(...times), signal)));
+    caption.textContent = slider.ariaValueText = `At year ${short(time)}`;
   };
-  slider.addEventListener("input", () => draw().catch(onError));
-  await draw();
-  const others = assetsOf(request).length > 2 ? "; the other assets stay at theirs" : "";
-  const key = note(`Exercise in the blue. The dot marks today's spots${others}.`);
-  return [holder, html("label", { class: "slider" }, caption, slider), key];
+  // Each move is a task of its own, so the slider outlives Stop.
+  let move = new AbortController();
+  slider.addEventListener("input", () => {
+    move.abort();
+    move = new AbortController();
+    runTask(async (signal, say) => {
+      say("Finding the boundary…");
+      const outcome = await draw(signal).catch(asProblem);
+      if (outcome instanceof Problem) holder.replaceChildren(errorNote(`Failed: ${outcome.message}.`));
+    }, move);
+  });
+  await draw(signal);
+  return [html("label", { class: "slider" }, caption, slider), holder];
 }
 
-/** @param {Request} request @param {AbortSignal} signal @param {(error: unknown) => void} onError */
-export async function boundaryView(request, signal, onError) {
+/** @param {Request} request @param {AbortSignal} signal */
+export async function boundaryView(request, signal) {
   const [times, assets] = [exerciseTimes(request), assetsOf(request).length];
   if (times.length === 1) return [note("This contract can be exercised only at its maturity.")];
   if (assets > MOST_ASSETS) return [note(`It is drawn for up to ${MOST_ASSETS} assets.`)];
-  return assets === 1 ? againstTime(request, times, signal) : regions(request, times, signal, onError);
+  return assets === 1 ? againstTime(request, times, signal) : regions(request, times, signal);
 }

@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { html, note, svg } from "../dom.js";
-import { assetsOf } from "../request/edits.js";
+import { assetsOf } from "../request/paths.js";
 import { chart } from "./chart.js";
 import { duration, short } from "./format.js";
 
@@ -26,11 +26,16 @@ export async function costView(request, signal) {
       curves.set(method, [...(curves.get(method) ?? []), [width, Math.max(predicted_ms, 1e-3)]]);
     }
   }
-  if (curves.size === 0) return [note("No method is predicted to reach any of these widths in time.")];
+  if (curves.size === 0)
+    return [
+      note(
+        `No method is predicted to reach a width from ${short(widths[0])} to ${short(Math.max(...widths))}.`,
+      ),
+    ];
 
   const powers = [...curves.values()].flat().map(([, ms]) => Math.log10(ms));
   const [low, high] = [Math.floor(Math.min(...powers)), Math.floor(Math.max(...powers)) + 1];
-  const { element, through, dot } = chart(
+  const { element, path, dot } = chart(
     "Predicted time of each method against the width of the interval",
     { title: "Width of the interval", low: widths[0], high: widths[widths.length - 1], log: true },
     { title: "", low: 10 ** low, high: 10 ** high, log: true, label: duration },
@@ -38,10 +43,8 @@ export async function costView(request, signal) {
   const legend = html("p", { class: "legend" });
   for (const [method, points] of curves) {
     const dots = points.map((point) => dot(point, `${method}: ${duration(point[1])} for ${short(point[0])}`));
-    element.append(
-      svg("g", { "data-method": method }, svg("path", { class: "curve", d: through(points) }), ...dots),
-    );
+    element.append(svg("g", { "data-method": method }, path("curve", [points]), ...dots));
     legend.append(html("span", { class: "swatch", "data-method": method }, method));
   }
-  return [element, legend, note("A curve ends where its method would stop short of the width.")];
+  return [element, legend, note("A curve ends where its method is predicted to stop short of the width.")];
 }

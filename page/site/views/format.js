@@ -1,7 +1,11 @@
 // Figures for people to read.
 
 /** @param {number} value */
-export const short = (value, digits = 3) => String(Number(value.toPrecision(digits)));
+export function short(value, digits = 3) {
+  const rounded = Number(value.toPrecision(digits));
+  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 1e6);
+  return isPlain ? String(rounded) : rounded.toExponential().replace("+", "");
+}
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -19,13 +23,18 @@ export const memory = (bytes) =>
  */
 export function decimals(value, uncertainty, most = 7) {
   const unit = Math.max(uncertainty / 10, Math.abs(value) * 10 ** (1 - most));
-  return unit > 0 ? Math.min(Math.max(-Math.floor(Math.log10(unit)), 0), 12) : 2;
+  return unit > 0 ? Math.min(Math.max(-Math.floor(Math.log10(unit)), 0), 24) : 2;
 }
 
 /** The ends are rounded outwards, so that they still hold the value. @param {import("../api.js").Price} reply */
 export function priceTexts({ price, interval: { low, high } }) {
-  const places = decimals(price, high - low);
-  const scale = 10 ** places;
-  const ends = [Math.floor(low * scale), Math.ceil(high * scale)].map((end) => (end / scale).toFixed(places));
-  return { price: price.toFixed(places), interval: ends.join(" to ") };
+  // However wide the interval, the price keeps three digits, unless it is next to nothing beside the width.
+  const width = high - low;
+  const places = decimals(price, Math.min(width, Math.max(Math.abs(price) / 10, width / 1000)));
+  /** @param {number} end @param {number} direction */
+  const outwards = (end, direction) => {
+    const nearest = Number(end.toFixed(places));
+    return (direction * (nearest - end) < 0 ? nearest + direction * 10 ** -places : nearest).toFixed(places);
+  };
+  return { price: price.toFixed(places), interval: `${outwards(low, -1)} to ${outwards(high, 1)}` };
 }

@@ -37,8 +37,11 @@ function bar({ price, interval }, all) {
  */
 export function methodsView({ methods }, outcomes = new Map()) {
   const prices = [...outcomes.values()].flatMap((outcome) => (outcome instanceof Problem ? [] : [outcome]));
+  // What a method did counts for more than what it was predicted to do.
+  const doubted = methods.filter(({ method, reachable }) => !reachable && !outcomes.has(method));
   /** @param {import("../api.js").Forecast} forecast */
-  const row = ({ method, predicted_ms, predicted_bytes, reachable }) => {
+  const row = (forecast) => {
+    const { method, predicted_ms, predicted_bytes } = forecast;
     const outcome = outcomes.get(method);
     const reply = outcome instanceof Problem ? undefined : outcome;
     const drawn = html("td", { class: "bar" }, ...(reply ? [bar(reply, prices)] : []));
@@ -47,23 +50,29 @@ export function methodsView({ methods }, outcomes = new Map()) {
       { "data-method": method },
       html("th", { scope: "row", class: "swatch" }, `${method} `, html("small", {}, NAMES[method] ?? "")),
       outcome instanceof Problem ? html("td", { class: "error" }, outcome.message) : drawn,
-      html("td", {}, reply ? `${priceTexts(reply).interval}${reply.converged ? "" : "*"}` : "–"),
+      html(
+        "td",
+        { class: "ends" },
+        reply ? `${priceTexts(reply).interval}${reply.converged ? "" : "*"}` : "–",
+      ),
       html("td", { class: "spare" }, memory(predicted_bytes)),
-      html("td", {}, `${duration(predicted_ms)}${reachable ? "" : "*"}`),
+      html("td", {}, `${duration(predicted_ms)}${doubted.includes(forecast) ? "†" : ""}`),
       html("td", {}, reply ? duration(reply.cost.elapsed_ms) : "–"),
     );
   };
   const header = [
     html("th", {}, "Method"),
     html("td", { class: "bar" }),
-    html("th", {}, "Interval"),
+    html("th", { class: "ends" }, "Interval"),
     html("th", { class: "spare" }, "Memory"),
     html("th", {}, "Predicted"),
     html("th", {}, "Took"),
   ];
-  const misses = methods.some(({ reachable }) => !reachable) || prices.some(({ converged }) => !converged);
   return [
     table(header, methods.map(row)),
-    ...(misses ? [note("* Stops short of the width asked for.")] : []),
+    ...prices
+      .filter(({ converged }) => !converged)
+      .map(({ method, warnings }) => note(`* ${method} did not converge: ${warnings.join("; ")}.`)),
+    ...(doubted.length > 0 ? [note("† Predicted to stop short of the width.")] : []),
   ];
 }

@@ -1,7 +1,7 @@
 // The price and its Greeks.
 
 import { html, note, table } from "../dom.js";
-import { assetName } from "../request/edits.js";
+import { assetName } from "../request/paths.js";
 import { decimals, duration, priceTexts, short } from "./format.js";
 
 /** @param {import("../api.js").Measured} greek */
@@ -38,7 +38,16 @@ export function priceView(reply, request) {
     {},
     html("p", { class: "figure" }, price),
     html("p", {}, kind === "exact" ? "Exact" : `${interval}, ${basis}`),
-    note(`By ${reply.method === "auto" ? "a formula" : reply.method}, in ${duration(reply.cost.elapsed_ms)}`),
+    html(
+      "p",
+      { class: "note" },
+      html(
+        "strong",
+        { class: reply.converged ? "" : "error" },
+        reply.converged ? "Converged" : "Not converged",
+      ),
+      ` · by ${reply.method === "auto" ? "a formula" : reply.method}, in ${duration(reply.cost.elapsed_ms)}`,
+    ),
     ...reply.warnings.map((warning) => html("p", { class: "warning" }, warning)),
   );
   return reply.greeks ? [summary, greeksView(reply.greeks, request)] : [summary];

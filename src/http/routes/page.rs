@@ -24,8 +24,9 @@ const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": ["icon.svg"],
     "text/css": ["style.css"],
     "text/javascript": [
-        "api.js", "dom.js", "examples.js", "main.js", "results.js",
-        "request/edits.js", "request/numbers.js", "request/region.js", "request/schedule.js", "request/text.js",
+        "address.js", "api.js", "dom.js", "examples.js", "main.js", "results.js", "status.js",
+        "request/draft.js", "request/faults.js", "request/fields.js", "request/numbers.js", "request/paths.js",
+        "request/region.js", "request/schedule.js", "request/text.js",
         "views/boundary.js", "views/chart.js", "views/cost.js", "views/form.js", "views/format.js",
         "views/methods.js", "views/price.js"
     ],

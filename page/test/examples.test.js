@@ -1,34 +1,13 @@
-// The page, as people use it.
+// The examples, from the form to their prices, and the ways to reach a request: JSON, curl and the keyboard.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { EXAMPLES } from "../site/examples.js";
-import { open, startBrowser, startService } from "./harness.js";
+import { open, service } from "./harness.js";
+import { field, PHONE, price, runCurl } from "./steps.js";
 
 /** @typedef {import("playwright-core").Page} Page */
-
-const browser = await startBrowser();
-const service = await startService();
-after(async () => {
-  service.stop();
-  await browser.close();
-});
-
-/** @param {Page} page @param {string} path */
-const field = (page, path) => page.locator(`[name="${path}"]`);
-
-/** @param {Page} page */
-async function price(page) {
-  await page.getByRole("button", { name: "Price" }).click();
-  await page.locator("#status", { hasText: /Done|Failed|Correct/ }).waitFor({ timeout: 300_000 });
-  assert.equal(
-    await page.textContent("#status"),
-    "Done.",
-    (await page.locator(".error").allTextContents()).join(),
-  );
-  return Number(await page.textContent(".figure"));
-}
 
 /** Each method's interval must meet `[low, high]`, and be under `widest`. @param {Page} page @param {number[]} limits */
 async function assertIntervals(page, [low, high, widest]) {
@@ -41,21 +20,13 @@ async function assertIntervals(page, [low, high, widest]) {
   assert.equal(await page.locator("#methods .interval").count(), rows.length);
 }
 
-/** What the page's command prints in a shell. @param {Page} page */
-async function runCurl(page, variables = {}) {
-  const env = { PATH: process.env.PATH, ...variables };
-  return JSON.parse(
-    execFileSync("sh", ["-c", `${await page.textContent("#curl")} --silent`], { env, encoding: "utf8" }),
-  );
-}
-
 /** So that a slow machine changes no result. @param {Page} page */
 async function allowTime(page) {
   await field(page, "accuracy.time_limit_ms").fill("60 000");
 }
 
 test("the thesis's put is estimated, then priced by every method", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   await page.getByText("Expect about").waitFor();
   await page.locator("#cost .curve").first().waitFor({ state: "attached" });
   assert.equal(await page.locator(".figure").count(), 0);
@@ -71,7 +42,7 @@ test("the thesis's put is estimated, then priced by every method", async (t) => 
 });
 
 test("the thesis's max-call is priced as an American and on nine dates", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   await page.getByLabel("Example").selectOption("American max-call on five assets");
   await allowTime(page);
   const american = await price(page);
@@ -87,37 +58,19 @@ test("the thesis's max-call is priced as an American and on nine dates", async (
 });
 
 test("every example is priced and has a boundary", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   for (const name of Object.keys(EXAMPLES).slice(2)) {
     await page.getByLabel("Example").selectOption(name);
     await field(page, "accuracy.width").fill("0.5");
     await allowTime(page);
     assert.ok((await price(page)) > 0);
-    assert.ok(await page.locator("#boundary :is(.region, .curve)").first().isVisible(), name);
+    assert.ok(await page.locator("#boundary :is(.region, .curve)[d^=M]").first().isVisible(), name);
     assert.deepEqual(await page.locator(".error").allTextContents(), []);
   }
 });
 
-test("an error appears at its field, and goes when it is corrected", async (t) => {
-  const page = await open(t, browser, service.url);
-  await page.getByLabel("Example").selectOption("Bermudan max-call on two assets");
-  const volatility = field(page, "market.assets[1].volatility");
-  await volatility.fill("20");
-  await page.getByRole("group", { name: "Asset 2" }).getByText("not percent").waitFor();
-  assert.equal(await volatility.getAttribute("aria-invalid"), "true");
-  assert.equal(await page.locator("[aria-invalid]").count(), 1);
-
-  await field(page, "contract.strike").fill("1,050");
-  await page.getByText("Strike: could be 1050 or 1.050").waitFor();
-  await field(page, "contract.strike").fill("1,050.00");
-  await volatility.fill("20 %");
-  await page.getByText("Expect about").waitFor();
-  assert.equal(await page.locator("[aria-invalid], .error").count(), 0);
-  assert.equal(JSON.parse(await page.inputValue("#json")).contract.strike, 1050);
-});
-
 test("the JSON and the form follow each other, and neither loses a field", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   await page.getByText("Edit as JSON").click();
   const text = await page.inputValue("#json");
   await page.fill("#json", text.replace('"strike": 100', '"strike": 90, "strik": 1'));
@@ -134,13 +87,13 @@ test("the JSON and the form follow each other, and neither loses a field", async
 });
 
 test("markup and shell syntax in a name stay text", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   const name = `<img src=x onerror="alert(1)"><b>O'Neil</b> $(echo no) \`echo no\` \\`;
   await field(page, "market.assets[0].name").fill(name);
   await field(page, "accuracy.width").fill("1");
   const shown = await price(page);
   assert.equal(await page.textContent(".greeks tbody th"), name);
-  assert.ok((await page.locator("#boundary text").allTextContents()).includes(name));
+  assert.ok((await page.locator("#boundary text").allTextContents()).includes(`${name.slice(0, 27)}…`));
   assert.equal(await page.locator("main img, main b").count(), 0);
 
   assert.ok(Math.abs((await runCurl(page)).price - shown) < 0.01);
@@ -152,7 +105,7 @@ test("markup and shell syntax in a name stay text", async (t) => {
 });
 
 test("a reply to earlier input is never shown", async (t) => {
-  const page = await open(t, browser, service.url);
+  const page = await open(t, service.url);
   /** @type {Promise<import("playwright-core").Route>} */
   const held = new Promise((resolve) => page.route("**/v1/price", resolve, { times: 1 }));
   await page.getByRole("button", { name: "Price" }).click();
@@ -164,26 +117,8 @@ test("a reply to earlier input is never shown", async (t) => {
   assert.equal(await page.locator(".figure").count(), 0);
 });
 
-test("a key is asked for, and stays out of the command", async (t) => {
-  const key = "a-key-for-this-test-only";
-  const closed = await startService({ SNELL_API_KEYS: key });
-  t.after(closed.stop);
-  const page = await open(t, browser, closed.url);
-  for (const [prompt, typed] of [
-    ["needs an API key", "not-the-key"],
-    ["refused that key", key],
-  ]) {
-    await page.getByText(prompt).waitFor();
-    await page.keyboard.type(typed);
-    await page.keyboard.press("Enter");
-  }
-  await page.getByText("Expect about").waitFor();
-  assert.ok(!(await page.content()).includes(key));
-  assert.ok((await runCurl(page, { SNELL_API_KEY: key })).price > 0);
-});
-
 test("it works by keyboard at a phone's width", async (t) => {
-  const page = await open(t, browser, service.url, { width: 360, height: 740 });
+  const page = await open(t, service.url, PHONE);
   const tabTo = async (/** @type {string} */ selector) => {
     for (let presses = 0; (await page.locator(`${selector}:focus`).count()) === 0; presses++) {
       assert.ok(presses < 40, `Tab does not reach ${selector}`);
@@ -197,6 +132,6 @@ test("it works by keyboard at a phone's width", async (t) => {
   await page.getByText("Done.").waitFor({ timeout: 300_000 });
   await tabTo(".slider input");
   await page.keyboard.press("End");
-  await page.getByText("At year 3.00").waitFor();
+  await page.getByText("At year 3", { exact: true }).waitFor();
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
 });

@@ -1,0 +1,79 @@
+// The form, as a table. A row gives a field its control, its reading and its place in the request.
+
+import { assetsOf, get } from "./paths.js";
+
+/**
+ * @typedef {import("../api.js").Request} Request
+ * @typedef {object} Field
+ * @property {string} path In the request. `#` repeats the field for each asset.
+ * @property {string} [label] A field without one has no control, and is edited as JSON.
+ * @property {import("./numbers.js").Kind | "flag"} [kind] Without one, the text is sent as it is.
+ * @property {Record<string, string>} [options] The labels of a choice, by value.
+ * @property {string} [dated] The path that takes the value where that is a date, or a list of dates.
+ * @property {(draft: Request) => boolean} [when] At other times the field is hidden, and kept, but not sent.
+ * @property {string[]} [unless] The fields beside it that are sent in its place, if given.
+ * @property {string | ((draft: Request) => string)} [initial] Its text when it first comes into use. Such a
+ *   field cannot be left blank.
+ * @property {string} [placeholder] What a blank means.
+ */
+
+/** @param {string} path @param {string} value */
+const is = (path, value) => (/** @type {Request} */ draft) => get(draft, path) === value;
+/** @param {Request} draft */
+const several = (draft) => assetsOf(draft).length > 1;
+const basket = is("contract.on", "basket");
+const american = is("contract.exercise", "american");
+const bermudan = is("contract.exercise", "bermudan");
+
+const STYLES = { american: "American", bermudan: "Bermudan", european: "European" };
+const PAYOFFS = { max: "Maximum", min: "Minimum", geometric: "Geometric mean", basket: "Basket" };
+const METHODS = Object.fromEntries(["auto", "integral", "pde", "ls", "vf", "wsm", "qtm"].map((m) => [m, m]));
+const MODELS = ["volatility_curve", "volatility_surface", "local_volatility", "heston"];
+
+/** By the id of the element that shows them. @type {Record<string, Field[]>} */
+// biome-ignore format: one row a field
+export const SECTIONS = {
+  contract: [
+    { path: "contract.right", label: "Right", options: { put: "Put", call: "Call" } },
+    { path: "contract.strike", label: "Strike", kind: "amount", initial: "100" },
+    { path: "contract.maturity", label: "Maturity, years", kind: "years", dated: "contract.expiry", initial: "1" },
+    { path: "contract.exercise", label: "Exercise", options: STYLES },
+    { path: "contract.exercise_from", label: "Exercise from", kind: "years", dated: "contract.exercise_from_date", when: american, placeholder: "now" },
+    { path: "contract.exercise_count", label: "Even dates", kind: "count", when: bermudan, unless: ["exercise_times", "exercise_dates"], initial: "12" },
+    { path: "contract.on", label: "Pays on", options: PAYOFFS, when: (draft) => several(draft) || basket(draft), initial: "max" },
+    { path: "contract.exercise_times", label: "Listed times or dates", kind: "times", dated: "contract.exercise_dates", when: bermudan, placeholder: "In place of even dates: 6m, 1y" },
+    { path: "contract.weights", when: basket },
+  ],
+  market: [
+    { path: "market.rate", label: "Rate", kind: "fraction", unless: ["rate_curve"], initial: "0%" },
+    { path: "market.valuation_date", label: "Valuation date", kind: "date", placeholder: "for dates only" },
+    { path: "market.correlation", label: "Correlation", kind: "fraction", when: several, unless: ["correlation_matrix"], initial: "0%" },
+    { path: "market.correlation_matrix", when: several },
+  ],
+  assets: [
+    { path: "market.assets[#].name", label: "Name" },
+    { path: "market.assets[#].spot", label: "Spot", kind: "amount", initial: "100" },
+    { path: "market.assets[#].volatility", label: "Volatility", kind: "fraction", unless: MODELS, initial: "20%" },
+    { path: "market.assets[#].dividend_yield", label: "Yield", kind: "fraction", unless: ["yield_curve"], placeholder: "0%" },
+    { path: "contract.weights[#]", label: "Weight", kind: "amount", when: basket, initial: (draft) => `1/${assetsOf(draft).length}` },
+  ],
+  pricing: [
+    { path: "method", label: "Method", options: METHODS, placeholder: "auto" },
+    { path: "accuracy.width", label: "Interval width", kind: "amount", placeholder: "default" },
+    { path: "accuracy.time_limit_ms", label: "Time limit, ms", kind: "count", placeholder: "10000" },
+    { path: "greeks", label: "Greeks", kind: "flag" },
+  ],
+};
+
+/** @param {number} index */
+export const assetFields = (index) =>
+  SECTIONS.assets.map((field) => ({ ...field, path: field.path.replace("#", `${index}`) }));
+
+/** @param {Request} draft */
+export const fieldsOf = (draft) =>
+  Object.entries(SECTIONS).flatMap(([id, fields]) =>
+    id === "assets" ? assetsOf(draft).flatMap((_, i) => assetFields(i)) : fields,
+  );
+
+/** @param {Field} field */
+export const pathsOf = ({ path, dated }) => (dated ? [path, dated] : [path]);
