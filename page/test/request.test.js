@@ -34,6 +34,7 @@ test("numbers are read as people type them", () => {
   });
   assertReads("fraction", { 0.07: 0.07, "7%": 0.07, "1,1 %": 0.011, "-25 bp": -0.0025 });
   assertReads("years", { "18M": 1.5, "2 years": 2, "73d": 0.2, "1/12": 1 / 12 });
+  assertReads("times", { "2027-06-18 10:30 2027-12-17T09:00": ["2027-06-18 10:30", "2027-12-17T09:00"] });
   assertReads("times", { "2027-06-18\t2027-12-17, ": ["2027-06-18", "2027-12-17"] });
   assertReads("times", { "0.25,0.5, 1": [0.25, 0.5, 1], "0,25; 1": [0.25, 1], "6 months 1y": [0.5, 1] });
 });
@@ -114,6 +115,10 @@ test("dates become years by the day count", () => {
   };
   const market = { valuation_date: "2027-01-01", day_count: "act/360" };
   assert.deepEqual(exerciseTimes({ contract, market }), [0.25, 0.5]);
+  // Six hours before the close.
+  for (const valuation_date of ["2027-06-30 10:00", "2027-06-30T10:00:00-04:00"]) {
+    assert.deepEqual(exerciseTimes({ contract, market: { ...market, valuation_date } }), [0.25 / 360]);
+  }
 });
 
 test("an interval is rounded outwards, and a wide one leaves the price its digits", () => {

@@ -98,6 +98,16 @@ test("a put's boundary has its ex-dates", async (t) => {
   assert.equal((await page.getAttribute("#boundary .ex-date", "d"))?.match(/M/g)?.length, 2);
 });
 
+test("a contract that is valued at a time of day has its boundary", async (t) => {
+  const dividends = ["2027-01-04", "2027-01-06"].map((date) => ({ date, amount: 0.01 }));
+  const page = await open(t, link(service.url, put({}, { dividends })));
+  await page.getByLabel("Maturity").fill("2027-01-08");
+  await page.getByLabel("Valuation date").fill("2027-01-04 10:30");
+  await price(page);
+  assert.equal((await page.getAttribute("#boundary .ex-date", "d"))?.match(/M/g)?.length, 1);
+  assert.ok(await page.locator("#boundary .region").isVisible());
+});
+
 test("the region's slider works after Stop", async (t) => {
   const page = await open(t, link(service.url, MAX_CALL));
   await page.route("**/v1/price", (route) => {

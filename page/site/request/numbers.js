@@ -25,7 +25,7 @@ const HINTS = {
   years: "a time such as 1.5, 18m, 90d or 2027-06-18",
 };
 
-const DATE = /^\d{4}-\d\d-\d\d(T\S+)?$/;
+const DATE = /^\d{4}-\d\d-\d\d([T ]\d\d:\S+)?$/;
 const PLAIN = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/;
 /** Thousands set apart by one kind of mark, then perhaps decimals after another. */
 const GROUPED = /^([+-]?[1-9]\d{0,2}([,.'’_\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?$/;
@@ -69,7 +69,7 @@ function parseTimes(text) {
   if (!/[;.-]/.test(text) && /\d,\d/.test(text) && /\s\d/.test(text)) {
     throw new Error("has commas that could be decimal marks; put ; between the times");
   }
-  const items = text.split(text.includes(";") ? ";" : /,|\s+(?=[\d.])/);
+  const items = text.split(text.includes(";") ? ";" : /,|\s+(?=[\d.])(?!\d\d:)/);
   const times = items.flatMap((item) => parse(item, "years") ?? []);
   if (new Set(times.map((time) => typeof time)).size > 1) throw new Error("must be all dates or all times");
   return times;

@@ -5,7 +5,7 @@
 const DAY_MS = 86_400_000;
 const MOST_TIMES = 80;
 /** The service takes a state less than a day before an ex-date as the last chance to exercise before the drop. */
-const LAST_CHANCE_YEARS = 0.9 / 365;
+const LAST_CHANCE_YEARS = 0.99 / 365;
 
 /** `count + 1` even values. @param {number} low @param {number} high @param {number} count */
 export const spread = (low, high, count) =>
@@ -14,10 +14,10 @@ export const spread = (low, high, count) =>
 /** @param {string} date @param {Request} market */
 function years(date, { valuation_date: today, close = "16:00", day_count }) {
   // A bare date is that day's close, and no clock changes.
-  const offset = today.match(/T.*([+-]\d\d:\d\d)$/)?.[1] ?? "Z";
+  const offset = today.match(/:.*([+-]\d\d:\d\d)$/)?.[1] ?? "Z";
   /** @param {string} text */
   const instant = (text) =>
-    Date.parse(/T.*[Z+-]/.test(text) ? text : `${text}${text.includes("T") ? "" : `T${close}`}${offset}`);
+    Date.parse(/:.*[Z+-]/i.test(text) ? text : `${text}${text.includes(":") ? "" : `T${close}`}${offset}`);
   return (instant(date) - instant(today)) / DAY_MS / (day_count === "act/360" ? 360 : 365);
 }
 
@@ -28,6 +28,8 @@ const maturityOf = ({ contract, market }) => contract.maturity ?? years(contract
 export const exDates = (request) =>
   /** @type {Request[]} */ (request.market.assets)
     .flatMap((asset) => asset.dividends ?? [])
+    // A bare ex-date of today is in the spot already, even before the close.
+    .filter(({ date }) => !date || !request.market.valuation_date.startsWith(date))
     .map(({ time, date }) => time ?? years(date, request.market))
     .filter((time) => time > 0 && time <= maturityOf(request));
 
