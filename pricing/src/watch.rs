@@ -1,6 +1,7 @@
 //! The caller's view of running work: it can cancel, hurry, pause, and see progress.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -27,26 +28,22 @@ pub enum Stopped {
 /// and stands still during a pause.
 pub struct Watch {
     started: Instant,
-    /// Caps the time limit of the work.
-    longest: Duration,
+    /// On the wall clock, which no pause stops.
+    deadline: Option<Instant>,
     signals: Arc<Signals>,
     progress: Box<dyn Fn(Phase, f64) + Send + Sync>,
 }
 
+/// Work that is not paused only reads these, so its threads do not contend for them.
 #[derive(Default)]
 struct Signals {
     cancelled: AtomicBool,
     hurried: AtomicBool,
-    /// Until the first pause, no check takes the lock.
-    ever_paused: AtomicBool,
-    pauses: Mutex<Pauses>,
+    paused: AtomicBool,
+    /// Of the pauses that have ended.
+    paused_nanos: AtomicU64,
+    paused_since: Mutex<Option<Instant>>,
     resumed: Condvar,
-}
-
-#[derive(Default)]
-struct Pauses {
-    since: Option<Instant>,
-    past: Duration,
 }
 
 impl Default for Watch {
@@ -58,20 +55,20 @@ impl Default for Watch {
 impl Watch {
     /// Calls `progress` with the phase and the fraction of it that is done.
     pub fn with_progress(progress: impl Fn(Phase, f64) + Send + Sync + 'static) -> Self {
-        Self {
-            started: Instant::now(),
-            longest: Duration::MAX,
-            signals: Arc::default(),
-            progress: Box::new(progress),
-        }
+        Self { started: Instant::now(), deadline: None, signals: Arc::default(), progress: Box::new(progress) }
     }
 
-    /// For one of many pieces of work: it is cancelled, hurried and paused with this watch, but its time
-    /// limit counts from now.
+    /// For work that must end by this moment, however long it is paused. Resume it by then.
+    pub fn until(deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..Self::default() }
+    }
+
+    /// For one of many pieces of work: it is cancelled, hurried and paused with this watch and keeps its deadline,
+    /// but its time limit counts from now.
     pub fn renewed(&self) -> Self {
         Self {
             started: self.now(),
-            longest: Duration::MAX,
+            deadline: self.deadline,
             signals: Arc::clone(&self.signals),
             progress: Box::new(|_, _| {}),
         }
@@ -80,19 +77,24 @@ impl Watch {
     /// A [`renewed`](Self::renewed) watch for a piece of work that has `limit` in all, and ends with it at the
     /// latest. Fails once the whole is cancelled, hurried or past that limit.
     pub fn renewed_within(&self, limit: Duration) -> Result<Self, Stopped> {
-        self.check()?;
-        let piece = self.renewed();
-        let longest = limit.saturating_sub(piece.started - self.started);
-        if longest.is_zero() || self.signals.hurried.load(Relaxed) {
-            return Err(Stopped::OutOfTime);
-        }
-        Ok(Self { longest, ..piece })
+        let mut piece = self.renewed();
+        let end = Instant::now().checked_add(limit.saturating_sub(piece.started - self.started));
+        piece.deadline = self.deadline.into_iter().chain(end).min();
+        piece.restart().map(|()| piece)
+    }
+
+    /// Lets the time limit count from now, for the next piece of work. Fails once the watch is cancelled,
+    /// hurried or past its deadline.
+    pub fn restart(&mut self) -> Result<(), Stopped> {
+        self.check_time(self.deadline)?;
+        self.started = self.now();
+        Ok(())
     }
 
     /// Ends the work with [`Stopped::Cancelled`], paused or not.
     pub fn cancel(&self) {
         self.signals.cancelled.store(true, Relaxed);
-        let _pauses = self.pauses();
+        let _since = self.paused_since();
         self.signals.resumed.notify_all();
     }
 
@@ -103,42 +105,44 @@ impl Watch {
 
     /// Puts the work's threads to sleep until [`resume`](Self::resume).
     pub fn pause(&self) {
-        self.signals.ever_paused.store(true, Relaxed);
-        self.pauses().since.get_or_insert_with(Instant::now);
+        let mut since = self.paused_since();
+        since.get_or_insert_with(Instant::now);
+        self.signals.paused.store(true, Release);
     }
 
     pub fn resume(&self) {
-        let mut pauses = self.pauses();
-        if let Some(since) = pauses.since.take() {
-            pauses.past += since.elapsed();
+        let mut since = self.paused_since();
+        if let Some(start) = since.take() {
+            self.signals.paused_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+            self.signals.paused.store(false, Release);
+            self.signals.resumed.notify_all();
         }
-        self.signals.resumed.notify_all();
     }
 
     /// Waits out a pause, and fails if the work is cancelled.
     pub fn check(&self) -> Result<(), Stopped> {
         let cancelled = || self.signals.cancelled.load(Relaxed);
-        if self.signals.ever_paused.load(Relaxed) {
-            drop(
-                self.signals
-                    .resumed
-                    .wait_while(self.pauses(), |pauses| pauses.since.is_some() && !cancelled()),
-            );
+        if self.signals.paused.load(Relaxed) {
+            drop(self.signals.resumed.wait_while(self.paused_since(), |since| since.is_some() && !cancelled()));
         }
         if cancelled() { Err(Stopped::Cancelled) } else { Ok(()) }
     }
 
-    /// The time on a clock that stands still during pauses.
-    fn now(&self) -> Instant {
-        if !self.signals.ever_paused.load(Relaxed) {
-            return Instant::now();
-        }
-        let pauses = self.pauses();
-        pauses.since.unwrap_or_else(Instant::now) - pauses.past
+    fn check_time(&self, deadline: Option<Instant>) -> Result<(), Stopped> {
+        self.check()?;
+        let late = self.signals.hurried.load(Relaxed) || deadline.is_some_and(|end| Instant::now() >= end);
+        if late { Err(Stopped::OutOfTime) } else { Ok(()) }
     }
 
-    fn pauses(&self) -> MutexGuard<'_, Pauses> {
-        self.signals.pauses.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The time on a clock that stands still during pauses.
+    fn now(&self) -> Instant {
+        let pause = self.signals.paused.load(Acquire).then(|| self.paused_since());
+        let past = Duration::from_nanos(self.signals.paused_nanos.load(Relaxed));
+        pause.and_then(|since| *since).unwrap_or_else(Instant::now) - past
+    }
+
+    fn paused_since(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.signals.paused_since.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -146,21 +150,20 @@ impl Watch {
 #[derive(Clone, Copy)]
 pub(crate) struct Clock<'a> {
     watch: &'a Watch,
-    deadline: Instant,
+    /// On the clock that pauses stop.
+    end: Instant,
+    /// On the wall clock.
+    deadline: Option<Instant>,
 }
 
 impl<'a> Clock<'a> {
     pub fn new(watch: &'a Watch, limit: Duration) -> Self {
-        Self { watch, deadline: watch.started + limit.min(watch.longest) }
+        Self { watch, end: watch.started + limit, deadline: watch.deadline }
     }
 
     pub fn check(&self) -> Result<(), Stopped> {
-        self.watch.check()?;
-        if self.watch.signals.hurried.load(Relaxed) || self.now() >= self.deadline {
-            Err(Stopped::OutOfTime)
-        } else {
-            Ok(())
-        }
+        self.watch.check_time(self.deadline)?;
+        if self.now() >= self.end { Err(Stopped::OutOfTime) } else { Ok(()) }
     }
 
     /// Leaves out pauses. A duration that steers the work must come from here, not from `Instant::now`.
@@ -169,13 +172,15 @@ impl<'a> Clock<'a> {
     }
 
     pub fn seconds_left(&self) -> f64 {
-        self.deadline.saturating_duration_since(self.now()).as_secs_f64()
+        let until_deadline = self.deadline.map_or(Duration::MAX, |deadline| deadline - Instant::now());
+        (self.end - self.now()).min(until_deadline).as_secs_f64()
     }
 
     /// A clock that runs out after this share of the time that is left.
     pub fn share(&self, share: f64) -> Self {
-        let span = Duration::from_secs_f64(self.seconds_left() * share);
-        Self { watch: self.watch, deadline: self.now() + span }
+        let part = |now: Instant, end: Instant| now + (end - now).mul_f64(share);
+        let deadline = self.deadline.map(|deadline| part(Instant::now(), deadline));
+        Self { watch: self.watch, end: part(self.now(), self.end), deadline }
     }
 
     pub fn report(&self, phase: Phase, fraction: f64) {
@@ -201,6 +206,17 @@ mod tests {
         let before = Instant::now();
         watch.resume();
         assert!(1.0 - clock.seconds_left() <= before.elapsed().as_secs_f64() + 1e-9);
+    }
+
+    #[test]
+    fn a_pause_does_not_move_a_deadline() {
+        let watch = Watch::until(Instant::now() + Duration::from_millis(5));
+        let (clock, mut piece) = (Clock::new(&watch, Duration::from_secs(60)).share(0.5), watch.renewed());
+        watch.pause();
+        thread::sleep(Duration::from_millis(5));
+        watch.resume();
+        assert_eq!((clock.seconds_left(), clock.check()), (0.0, Err(Stopped::OutOfTime)));
+        assert_eq!(piece.restart(), Err(Stopped::OutOfTime));
     }
 
     #[test]
