@@ -9,6 +9,8 @@ RUN cargo install --path . --locked --root /installed
 
 FROM ${RUN_IMAGE}
 COPY --from=build /installed/bin/snell /usr/local/bin/snell
+# For TLS with NATS. The official build images have this bundle, and the slim base has none.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 RUN install -d -o 10001 -g 10001 -m 700 /var/lib/snell
 USER 10001:10001
 # On this address the service starts only with SNELL_API_KEYS or SNELL_NO_AUTH.

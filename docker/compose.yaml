@@ -36,11 +36,11 @@ services:
     command: [worker, --threads=1]
     environment:
       SNELL_NATS: *nats
+      # Where the image's health check looks.
+      SNELL_METRICS_BIND: 0.0.0.0:8080
     ports: []
     volumes: []
     depends_on: [nats]
-    # A worker serves no HTTP.
-    healthcheck: {disable: true}
     deploy: {replicas: 2}
 
   nats:

@@ -23,6 +23,8 @@ spec:
       # The links would be variables named SNELL_*.
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+      # The pause before the stop, the drain of 20 s, and 5 s for the last replies.
+      terminationGracePeriodSeconds: 35
       containers:
         - name: snell
           image: snell
@@ -43,6 +45,10 @@ spec:
           livenessProbe:
             httpGet: {path: /health, port: http}
             timeoutSeconds: 3
+          # Calls keep coming until every node has learnt that the pod is going, and a draining service refuses them.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "5"]}
           resources:
             requests: {cpu: "2", memory: 2560Mi}
             limits: {memory: 2560Mi}

@@ -53,3 +53,16 @@ tests:
           - {labels: '{alertname="SnellJobStoreDown", instance="ill"}', value: 1}
           - {labels: '{alertname="SnellJobsStalled", instance="ill"}', value: 1}
           - {labels: '{alertname="SnellJobItemsGivenUp", instance="ill"}', value: 1}
+
+  # Every service and every worker vanishes.
+  - interval: 1m
+    input_series:
+      - {series: 'up{instance="a", job="snell"}', values: 1x10 stale}
+      - {series: 'up{instance="b", job="snell-worker"}', values: 1x10 stale}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="SnellAbsent", job="snell"}', value: 1}
+          - {labels: '{alertname="SnellGone", job="snell"}', value: 1}
+          - {labels: '{alertname="SnellGone", job="snell-worker"}', value: 1}

@@ -2,7 +2,7 @@ groups:
   - name: snell
     rules:
       - alert: SnellDown
-        expr: up{job="snell"} == 0
+        expr: up{job=~"snell(-worker)?"} == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -10,11 +10,20 @@ groups:
 
       # A target that is found by DNS vanishes when it dies, and has no `up` of 0.
       - alert: SnellGone
-        expr: count by (job) (up{job="snell"}) < max_over_time(count by (job) (up{job="snell"})[1h:1m])
+        expr: |
+          max_over_time(count by (job) (up{job=~"snell(-worker)?"})[1h:1m])
+            unless max_over_time(count by (job) (up{job=~"snell(-worker)?"})[1h:1m]) <= count by (job) (up)
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: There are fewer instances of Snell than within the last hour.
+          summary: There are fewer services or workers than within the last hour.
+
+      - alert: SnellAbsent
+        expr: absent(up{job="snell"})
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus finds no instance of Snell at all.
 
       - alert: SnellInternalErrors
         expr: sum by (instance) (increase(snell_refusals_total{code="internal"}[10m])) > 0
@@ -74,7 +83,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Jobs make no progress. No worker runs, calls take all the capacity, or one item is very long.
+          summary: Jobs make no progress. No worker runs, or one item is very long.
 
       - alert: SnellJobItemsGivenUp
         expr: snell_job_items_given_up_total > 0 unless snell_job_items_given_up_total == snell_job_items_given_up_total offset 1h

@@ -13,3 +13,7 @@ scrape_configs:
     # Finds nothing unless the profile `cluster` runs. Without the dot, the key could go to a host in a search domain.
     dns_sd_configs:
       - {names: [cluster.], type: A, port: 8080}
+
+  - job_name: snell-worker
+    dns_sd_configs:
+      - {names: [worker.], type: A, port: 8080}
