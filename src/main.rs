@@ -8,6 +8,7 @@ mod engine;
 mod http;
 mod jobs;
 mod metrics;
+mod owner;
 mod terminal;
 
 use std::process::ExitCode;

@@ -23,7 +23,6 @@ pub struct Metrics {
     pub request_seconds: HistogramVec,
     pub refusals: IntCounterVec,
     pub cancellations: IntCounter,
-    pub cheap_overruns: IntCounter,
     rule_lookups: IntCounterVec,
     rule_cache_bytes: IntGauge,
     pub request_memory_bytes: IntGauge,
@@ -63,10 +62,9 @@ impl Metrics {
             request_seconds: histograms("snell_http_duration_seconds", "Time to reply.", "route", SECONDS)?,
             refusals: counters("snell_refusals_total", "Error replies.", &["code"])?,
             cancellations: counter("snell_cancellations_total", "Clients that hung up before the reply.")?,
-            cheap_overruns: counter("snell_cheap_overruns_total", "Tasks moved out of the cheap lane.")?,
             rule_lookups: counters("snell_rule_lookups_total", "Exercise rules asked for.", &["result"])?,
             rule_cache_bytes: gauge("snell_rule_cache_bytes", "Size of the kept exercise rules.")?,
-            request_memory_bytes: gauge("snell_request_memory_bytes", "Reserved for requests in flight.")?,
+            request_memory_bytes: gauge("snell_request_memory_bytes", "Reserved for requests and replies.")?,
             memory_budget_bytes: gauge("snell_memory_budget_bytes", "The memory budget.")?,
             job_store_up: gauge("snell_job_store_up", "1 while the job store works.")?,
             jobs_open: gauge("snell_jobs_open", "Unfinished jobs in the store.")?,
@@ -89,9 +87,9 @@ impl Metrics {
                 RATIOS,
             )?,
             unconverged: counters("snell_unconverged_total", "Prices wider than asked.", &["method"])?,
-            queued: gauges("snell_queue_depth", "Requests that wait for a slot.")?,
-            running: gauges("snell_running_tasks", "Slots in use.")?,
-            queue_seconds: histograms("snell_queue_wait_seconds", "Wait for a slot.", "lane", SECONDS)?,
+            queued: gauges("snell_queue_depth", "Work that waits to start.")?,
+            running: gauges("snell_running_tasks", "Work that has started, running or paused.")?,
+            queue_seconds: histograms("snell_queue_wait_seconds", "Wait before the start.", "lane", SECONDS)?,
         };
         // `rate` misses the first event of a series that did not start at zero.
         for code in Code::ALL {
@@ -100,6 +98,9 @@ impl Metrics {
         for method in Method::SAMPLED.into_iter().chain(Method::DETERMINISTIC) {
             metrics.unconverged.with_label_values(&[method.name()]);
             metrics.pricing_seconds.with_label_values(&[method.name()]);
+        }
+        for lane in ["intake", "cheap", "heavy", "spare"] {
+            metrics.lane(lane);
         }
         Ok(metrics)
     }

@@ -61,7 +61,7 @@ struct Resources {
     #[arg(long, env = "SNELL_THREADS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 
-    /// Memory budget in MiB; half of it is for heavy pricing
+    /// Memory budget in MiB; one request may take half of it
     #[arg(long, env = "SNELL_MEMORY_MB", value_name = "MIB", default_value_t = 2048)]
     #[arg(value_parser = value_parser!(u32).range(128..))]
     memory_mb: u32,

@@ -25,12 +25,12 @@ pub struct Serve {
     #[command(flatten)]
     resources: Resources,
 
-    /// Heavy requests that run at once; they split the threads and the memory for heavy pricing
+    /// Gives one request at most one of this many equal parts of the threads and of its usual memory
     #[arg(long, env = "SNELL_HEAVY_SLOTS", value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u16).range(1..))]
     heavy_slots: u16,
 
-    /// Requests that may wait in each lane
+    /// Calls of one API key and about one size that may wait
     #[arg(long, env = "SNELL_QUEUE_LIMIT", value_name = "N", default_value_t = 256)]
     queue_limit: u16,
 
@@ -98,18 +98,16 @@ impl Serve {
         let place = match (self.data, self.nats) {
             (Some(_), Some(_)) => bail!("--data contradicts --nats: give one"),
             (Some(folder), None) => Place::Folder(folder),
-            (None, Some(url)) => Place::Nats(url.parse().map_err(anyhow::Error::msg)?),
+            (None, Some(urls)) => self.daemon.place_on_nats(&urls)?,
             (None, None) => Place::Default(default_folder()),
         };
 
-        let signals = self.daemon.start()?;
-        let engine = Engine::new(capacity)?;
-        let runner =
-            (!self.no_worker).then(|| Runner::new(Arc::clone(&engine.spare), self.daemon.job_attempts));
         let terms = Terms { retention: self.job_retention_hours, quota: self.job_quota.into() };
         let grace = Duration::from_secs(self.drain_seconds.into());
-        actix_web::rt::System::new().block_on(async {
-            let jobs = Jobs::open(place).await?;
+        self.daemon.run(async |signals| {
+            let (engine, jobs) = (Engine::new(capacity)?, Jobs::open(place).await?);
+            let runner = (!self.no_worker)
+                .then(|| Runner::new(Arc::clone(&engine.scheduler), self.daemon.job_attempts));
             Service { engine, access, jobs, terms, runner }.serve(self.bind, signals, grace).await
         })
     }

@@ -7,46 +7,46 @@ use snell_api::tasks::Limits;
 /// Longest time limit of a synchronous call.
 const LONGEST_CALL: Duration = Duration::from_secs(60);
 
-/// Every slot owns its share of memory, so running work never competes for it.
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub threads: usize,
     pub memory_bytes: usize,
-    /// Heavy tasks that run at once. At most `threads`.
+    /// One request gets at most one of this many equal parts of the threads, and of its usual memory.
     pub heavy_slots: usize,
-    /// Requests that may wait in each lane.
+    /// Calls that may wait in each queue.
     pub queue_limit: usize,
 }
 
 impl Capacity {
-    /// The share of heavy work in a memory budget.
+    /// The most that one request may take of a memory budget.
     pub fn heavy_bytes(memory_bytes: usize) -> usize {
         memory_bytes / 2
     }
 
+    /// The most that one request may use.
     pub fn heavy_threads(&self) -> usize {
         self.threads / self.heavy_slots
     }
 
-    /// What fits a heavy slot.
     pub fn limits(&self) -> Limits {
         Limits { time: LONGEST_CALL, bytes: Self::heavy_bytes(self.memory_bytes) / self.heavy_slots }
     }
 
-    /// One-thread slots of the cheap lane, and of the intake lane. More would leave each too little memory.
-    pub(super) fn light_slots(&self) -> usize {
-        self.threads.min(8)
+    /// A page of a job's results ends once it is this long.
+    pub fn page_bytes(&self) -> usize {
+        (self.memory_bytes / 128).min(16 << 20)
     }
 
-    pub(super) fn cheap_slot_bytes(&self) -> usize {
-        self.memory_bytes / 8 / self.light_slots()
+    /// For all work that has started. The largest request leaves an eighth of the budget to the others.
+    pub(super) fn work_bytes(&self) -> usize {
+        Self::heavy_bytes(self.memory_bytes) + self.memory_bytes / 8
     }
 
     pub(super) fn rule_cache_bytes(&self) -> usize {
         self.memory_bytes / 8
     }
 
-    /// For the requests in flight: their bodies and what is read from them.
+    /// For the requests in flight: their bodies, what is read from them, and their replies.
     pub(super) fn request_bytes(&self) -> usize {
         self.memory_bytes / 4
     }

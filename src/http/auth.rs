@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{self, HeaderMap};
-use actix_web::http::uri::Uri;
+use actix_web::http::{Uri, Version};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
 use actix_web::{Error, HttpMessage};
@@ -14,7 +14,7 @@ use snell_api::wire::{ApiError, Code};
 use subtle::{Choice, ConstantTimeEq};
 
 use super::error::HttpError;
-use crate::jobs::Owner;
+use crate::owner::Owner;
 
 const SHORTEST_KEY: usize = 16;
 
@@ -60,7 +60,7 @@ pub async fn guard(
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, Error> {
     if !is_public(request.path()) {
-        match access.admit(request.headers()) {
+        match access.admit(request.headers(), request.version()) {
             Ok(owner) => request.extensions_mut().insert(owner),
             Err(problem) => return Ok(request.error_response(HttpError(problem))),
         };
@@ -69,7 +69,7 @@ pub async fn guard(
 }
 
 impl Access {
-    fn admit(&self, headers: &HeaderMap) -> Result<Owner, ApiError> {
+    fn admit(&self, headers: &HeaderMap, version: Version) -> Result<Owner, ApiError> {
         match self {
             Self::Keys(keys) => match bearer(headers).filter(|key| keys.contain(key)) {
                 Some(key) => Ok(Owner::of(Some(key))),
@@ -83,6 +83,11 @@ impl Access {
                 "without API keys, the service takes no call from another web site, nor under a name other than \
                  localhost: start it with SNELL_API_KEYS, or with --no-auth",
             )),
+            Self::Local if is_forwarded(headers, version) => Err(ApiError::new(
+                Code::Forbidden,
+                "without API keys, the service takes no call that a proxy may have forwarded, as its headers or HTTP/1.0 \
+                 show: start it with SNELL_API_KEYS, or with --no-auth",
+            )),
             Self::Local | Self::Anyone => Ok(Owner::of(None)),
         }
     }
@@ -91,6 +96,13 @@ impl Access {
 fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, key) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
+}
+
+/// By default nginx adds no header, but forwards in HTTP/1.0.
+fn is_forwarded(headers: &HeaderMap, version: Version) -> bool {
+    let tells =
+        |name: &str| matches!(name, "forwarded" | "via" | "x-real-ip") || name.starts_with("x-forwarded-");
+    version < Version::HTTP_11 || headers.keys().any(|name| tells(name.as_str()))
 }
 
 /// A site's call shows in `Origin`, or in `Host` where the site has pointed its own name at this machine.

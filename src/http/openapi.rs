@@ -1,15 +1,16 @@
 //! The OpenAPI document: the routes' own annotations, and the errors and keys that they share.
 
 use actix_web::App;
-use snell_api::wire::{ApiError, Code};
+use snell_api::wire::{ApiError, Code, json};
 use utoipa::OpenApi;
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{self, Content, HeaderBuilder, Object, Ref, ResponseBuilder, Type};
+use utoipa::openapi::{self, ContentBuilder, HeaderBuilder, Object, Ref, ResponseBuilder, Type};
 use utoipa_actix_web::AppExt;
 
 use super::error::PROBLEM_JSON;
 use super::{auth, routes};
+use crate::jobs::no_such_job;
 
 const KEY_SCHEME: &str = "api_key";
 
@@ -37,13 +38,16 @@ pub fn spec() -> openapi::OpenApi {
             let (has_body, of_jobs) = (operation.request_body.is_some(), path.starts_with("/v1/jobs"));
             let occurs = |code: &Code| match code {
                 Code::MethodNotAllowed => false,
-                Code::NotFound => of_jobs && !has_body,
+                Code::NotFound => path.contains("{id}"),
                 Code::JobsUnavailable => of_jobs,
                 Code::IdempotencyConflict | Code::TooManyJobs => of_jobs && has_body,
-                Code::InvalidRequest | Code::Internal => of_jobs || has_body,
+                Code::InvalidRequest | Code::Internal | Code::Busy => of_jobs || has_body,
                 _ => has_body,
             };
             add_errors(operation, Code::ALL.iter().copied().filter(occurs));
+            if path == "/ready" {
+                add_errors(operation, [Code::ShuttingDown, Code::JobsUnavailable]);
+            }
             if !auth::is_public(path) {
                 add_errors(operation, [Code::Unauthorized, Code::Forbidden]);
                 // The empty requirement: a service without keys asks for none.
@@ -59,13 +63,32 @@ fn add_errors(operation: &mut Operation, codes: impl IntoIterator<Item = Code>) 
     let codes: Vec<_> = codes.into_iter().collect();
     for alike in codes.chunk_by(|a, b| a.status() == b.status()) {
         let names: Vec<_> = alike.iter().map(|code| format!("`{}`", code.name())).collect();
-        let mut response = ResponseBuilder::new()
-            .description(names.join(", "))
-            .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))));
+        let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem")));
+        let content = content.example(serde_json::to_value(example(alike[0])).ok());
+        let mut response =
+            ResponseBuilder::new().description(names.join(", ")).content(PROBLEM_JSON, content.build());
         if matches!(alike[0].status(), 429 | 503) {
             let header = HeaderBuilder::new().schema(Some(Object::with_type(Type::Integer)));
             response = response.header("Retry-After", header.description(Some("Seconds to wait.")).build());
         }
         operation.responses.responses.insert(alike[0].status().to_string(), response.into());
     }
+}
+
+fn example(code: Code) -> ApiError {
+    let detail = match code {
+        Code::InvalidRequest => return ApiError::invalid("market.assets[1].spot", "is required"),
+        Code::BodyTooLarge => return ApiError::too_large(json::MAX_BYTES),
+        Code::NotFound => return no_such_job(),
+        Code::ShuttingDown => return ApiError::shutting_down(),
+        Code::NotJson => "the request: is not JSON: EOF while parsing an object at line 1 column 1",
+        Code::Unauthorized => "send a valid API key in the header `Authorization: Bearer KEY`",
+        Code::Forbidden => "without API keys, the service takes no call from another web site",
+        Code::BodyTimeout => "the body took more than 60s",
+        Code::IdempotencyConflict => "this Idempotency-Key belongs to a job that has another body",
+        Code::TooManyJobs => "the quota of 1000 unfinished jobs is used up: wait for one, or cancel one",
+        Code::Busy => "the queue is full",
+        _ => "Snell failed on this request; its log has the cause",
+    };
+    ApiError::new(code, detail)
 }

@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 use snell_api::wire::reply::{JobStatus, Page};
+use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::records::{BLOCK, Chunk, Job, Opening, Outcome, SEPARATOR, decode, encode, now, pieces, texts};
+use super::records::{BLOCK, Job, Opening, Outcome, SEPARATOR, decode, encode, now, pieces, texts};
 use super::store::{Fault, FaultKind, Keep, Result, Revision, Store};
 
 const SHARED: &str = "shared";
+/// A node that rejoins a cluster may for a moment deny what exists, so an absence is believed only after this time.
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 
 pub struct Ledger(pub Arc<dyn Store>);
 
@@ -40,9 +45,20 @@ impl Ledger {
         self.0.load(key).await?.map(|(bytes, _)| decode(&bytes)).transpose()
     }
 
+    /// The records under this prefix, with `None` for each that is damaged.
+    pub async fn records<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<Option<T>>> {
+        let loads =
+            stream::iter(self.0.list(prefix).await?).map(|key| async move { self.0.load(&key).await });
+        let records: Vec<_> = loads.buffered(32).try_collect().await?;
+        Ok(records.into_iter().flatten().map(|(bytes, _)| decode(&bytes).ok()).collect())
+    }
+
     /// The job, unless it is gone, or the folder belongs to another submission under its id.
-    pub async fn job_in(&self, id: Uuid, folder: Uuid) -> Result<Option<Job>> {
-        Ok(self.record::<Job>(&Job::key(id)).await?.filter(|job| job.opening.folder == folder))
+    pub async fn job(&self, opening: &Opening) -> Result<Option<Job>> {
+        Ok(self
+            .record::<Job>(&Job::key(opening.id))
+            .await?
+            .filter(|job| job.opening.folder == opening.folder))
     }
 
     /// Returns false if a job of this id exists.
@@ -56,22 +72,20 @@ impl Ledger {
             self.0.swap(&Job::key(opening.id), Revision::ABSENT, encode(job), Keep::ThroughPowerCut).await
         };
         let created = created.await;
-        // Upkeep makes up for either of these if it fails. After a mere silence the job may exist, so it stays.
-        let _ = match &created {
-            Ok(true) => self.enqueue(job, job.blocks()).await,
-            Ok(false) | Err(Fault { kind: FaultKind::Full(_), .. }) => self.discard(opening).await,
-            Err(_) => Ok(()),
-        };
+        // Upkeep makes up for this if it fails. After a mere silence the job may exist, so it stays.
+        if let Ok(false) | Err(Fault { kind: FaultKind::Full(_), .. }) = &created {
+            let _ = self.discard(opening).await;
+        }
         created
     }
 
     /// Changes a job that has not ended. Returns it as it then stands.
-    pub async fn update(&self, id: Uuid, folder: Uuid, change: impl Fn(&mut Job)) -> Result<Option<Job>> {
-        let key = Job::key(id);
+    pub async fn update(&self, opening: &Opening, change: impl Fn(&mut Job)) -> Result<Option<Job>> {
+        let key = Job::key(opening.id);
         loop {
             let Some((bytes, revision)) = self.0.load(&key).await? else { return Ok(None) };
             let mut job: Job = decode(&bytes)?;
-            if job.opening.folder != folder {
+            if job.opening.folder != opening.folder {
                 return Ok(None);
             }
             if job.ended.is_some() {
@@ -79,7 +93,8 @@ impl Ledger {
             }
             change(&mut job);
             let keep = if job.ended.is_some() { Keep::ThroughPowerCut } else { Keep::ThroughCrash };
-            if self.0.swap(&key, revision, encode(&job), keep).await? {
+            let changed = encode(&job);
+            if changed == bytes || self.0.swap(&key, revision, changed, keep).await? {
                 if job.ended.is_some() {
                     self.0.remove(&job.opening.key()).await?;
                 }
@@ -88,30 +103,28 @@ impl Ledger {
         }
     }
 
-    pub async fn cancel(&self, id: Uuid, folder: Uuid) -> Result<Option<Job>> {
-        self.update(id, folder, |job| job.ended = Some(now())).await
+    pub async fn cancel(&self, opening: &Opening) -> Result<Option<Job>> {
+        self.update(opening, |job| job.ended = Some(now())).await
     }
 
-    /// Removes an ended job. The record goes last, so that nothing is left without one.
-    pub async fn erase(&self, job: &Job) -> Result<()> {
-        self.discard(&job.opening).await?;
-        match self.job_in(job.opening.id, job.opening.folder).await? {
-            Some(_) => self.0.remove(&Job::key(job.opening.id)).await,
-            None => Ok(()),
+    /// Removes an ended job. The record goes first, so whoever writes a file after this removal of files sees that the
+    /// job is gone, and removes it too. Upkeep sweeps what a crash leaves.
+    pub async fn erase(&self, opening: &Opening) -> Result<()> {
+        if self.job(opening).await?.is_some() {
+            self.0.remove(&Job::key(opening.id)).await?;
         }
+        self.discard(opening).await
+    }
+
+    /// Removes the files of a job that has no record.
+    pub async fn discard_if_erased(&self, opening: &Opening) -> Result<()> {
+        self.let_catch_up().await;
+        if self.job(opening).await?.is_none() { self.discard(opening).await } else { Ok(()) }
     }
 
     pub async fn discard(&self, opening: &Opening) -> Result<()> {
         self.0.erase(&opening.folder.to_string()).await?;
         self.0.remove(&opening.key()).await
-    }
-
-    /// Queues those of the chunks that are not finished.
-    pub async fn enqueue(&self, job: &Job, chunks: impl Iterator<Item = Range<usize>>) -> Result<()> {
-        let Opening { id, folder, .. } = job.opening;
-        let open = chunks.filter(|items| !job.finished.covers(items));
-        let messages = open.map(|items| encode(&Chunk { job: id, folder, items })).collect();
-        self.0.enqueue(messages).await
     }
 
     pub async fn shared(&self, folder: Uuid) -> Result<Vec<u8>> {
@@ -123,23 +136,23 @@ impl Ledger {
         self.file(folder, &block_name(item / BLOCK)).await
     }
 
-    pub async fn outcome(&self, chunk: &Chunk) -> Result<Option<Outcome>> {
-        let file = self.0.read(&chunk.folder.to_string(), &outcome_name(&chunk.items)).await?;
+    pub async fn outcome(&self, folder: Uuid, items: &Range<usize>) -> Result<Option<Outcome>> {
+        let file = self.0.read(&folder.to_string(), &outcome_name(items)).await?;
         file.map(|file| head(&file)).transpose()
     }
 
     /// Returns the outcome that stands: this one, or that of a process which was quicker.
-    pub async fn settle(&self, chunk: &Chunk, settled: &Settled) -> Result<Outcome> {
-        let name = outcome_name(&chunk.items);
-        if self.0.write(&chunk.folder.to_string(), vec![(name.clone(), settled.file.clone())]).await? {
+    pub async fn settle(&self, folder: Uuid, items: &Range<usize>, settled: &Settled) -> Result<Outcome> {
+        let name = outcome_name(items);
+        if self.0.write(&folder.to_string(), vec![(name.clone(), settled.file.clone())]).await? {
             return Ok(settled.outcome.clone());
         }
-        head(&self.file(chunk.folder, &name).await?)
+        head(&self.file(folder, &name).await?)
     }
 
     /// Results in order, from this item up to the first that is still to come.
-    pub async fn page(&self, job: &Job, offset: usize, limit: usize) -> Result<Page> {
-        let (mut page, mut next) = (Page::new(job.status(), limit), offset);
+    pub async fn page(&self, job: &Job, offset: usize, limit: usize, bytes: usize) -> Result<Page> {
+        let (mut page, mut next) = (Page::new(job.status(), limit, bytes), offset);
         let mut chunks: Vec<_> = job.blocks().rev().collect();
         while let Some(items) = chunks.pop() {
             let missing = job.finished.count_in(&(next.max(items.start)..items.end)) == 0;
@@ -167,9 +180,24 @@ impl Ledger {
         Ok(page)
     }
 
+    /// Waits until an absence can be believed.
+    pub async fn let_catch_up(&self) {
+        if self.0.is_shared() {
+            sleep(CATCH_UP_TIME).await;
+        }
+    }
+
+    /// One that must exist.
     async fn file(&self, folder: Uuid, name: &str) -> Result<Vec<u8>> {
-        let file = self.0.read(&folder.to_string(), name).await?;
-        file.ok_or_else(|| Fault::damaged(format_args!("the file {name} is missing")))
+        let read = async || {
+            let file = self.0.read(&folder.to_string(), name).await?;
+            file.ok_or_else(|| Fault::damaged(format_args!("the file {name} is missing")))
+        };
+        match read().await {
+            Err(Fault { kind: FaultKind::Damaged, .. }) => self.let_catch_up().await,
+            file => return file,
+        }
+        read().await
     }
 }
 

@@ -1,9 +1,10 @@
 //! Batches that run in the background and survive crashes.
 //!
-//! A job's items are stored in blocks, and each block is queued as a chunk. The [`runner`] prices a chunk that is
-//! predicted to be short, and cuts any other into shorter ones. The [`ledger`] keeps what becomes of them in a
-//! [`store`], which is SQLite or NATS.
+//! A job's items are stored in blocks, and each block is a chunk. The [`runner`] of any process claims a chunk in the
+//! job's record. It prices one that is predicted to be short, and cuts any other into shorter ones. The [`ledger`] keeps
+//! what becomes of them in a [`store`], which is SQLite or NATS.
 
+mod chunks;
 mod finished;
 mod ledger;
 mod records;
@@ -12,23 +13,31 @@ mod store;
 mod upkeep;
 mod work;
 
+use std::cmp::Reverse;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-pub use records::Owner;
 pub use runner::Runner;
 use snell_api::wire::reply::{JobReply, Page};
 use snell_api::wire::{ApiError, Code};
-pub use store::Place;
+pub use store::{NatsServers, Place};
+use tokio::sync::{Notify, Semaphore};
 use uuid::Uuid;
 pub use work::Submission;
 
 use self::ledger::Ledger;
 use self::records::{Job, Opening, now};
 use self::store::{Fault, FaultKind, Link};
+use crate::owner::Owner;
+
+/// Pages that are put together at once. Their memory is reserved only afterwards, when their length is known.
+const PAGES_AT_ONCE: usize = 4;
 
 pub struct Jobs {
     link: Link,
+    submitted: Notify,
+    paging: Semaphore,
 }
 
 /// What the service promises to those who submit jobs.
@@ -48,19 +57,24 @@ impl Jobs {
             Some(fault) if fault.kind == FaultKind::Refused && !matches!(link.place, Place::Default(_)) => {
                 bail!("cannot keep jobs in {}: {fault}", link.place)
             }
-            _ => Ok(Self { link }),
+            _ => Ok(Self { link, submitted: Notify::new(), paging: Semaphore::new(PAGES_AT_ONCE) }),
         }
     }
 
     /// Looks after the store until `stop`. With terms, as in a service, that includes its jobs.
-    pub async fn run(&self, terms: Option<Terms>, runner: Option<Runner>, stop: impl Future<Output = ()>) {
+    pub async fn run(
+        self: Arc<Self>,
+        terms: Option<Terms>,
+        runner: Option<Runner>,
+        stop: impl Future<Output = ()>,
+    ) {
         let chores = async {
             let Some(terms) = terms else { return std::future::pending().await };
             tokio::join!(self.keep_reviewing(), self.keep_expiring(terms.retention))
         };
         let work = async {
             match runner {
-                Some(runner) => runner.run(self, stop).await,
+                Some(runner) => runner.run(Arc::clone(&self), stop).await,
                 None => stop.await,
             }
         };
@@ -99,6 +113,7 @@ impl Jobs {
             None => {
                 self.admit(owner, terms.quota).await?;
                 if self.serve(async |ledger| ledger.create(&job, input).await).await? {
+                    self.submitted.notify_one();
                     return Ok(job.reply());
                 }
                 self.find(owner, id).await?
@@ -115,15 +130,26 @@ impl Jobs {
         self.find(owner, id).await.map(|job| job.reply())
     }
 
+    /// The owner's jobs, newest first, each with the moment of its acceptance.
+    pub async fn list(&self, owner: Owner) -> Result<Vec<(u64, JobReply)>, ApiError> {
+        let jobs = self.serve(async |ledger| ledger.records::<Job>(Job::PREFIX).await).await?;
+        let own = jobs.into_iter().flatten().filter(|job| job.opening.owner == owner);
+        let mut own: Vec<_> = own.map(|job| (job.opening.created, job.reply())).collect();
+        own.sort_by_key(|(created, job)| Reverse((*created, job.id)));
+        Ok(own)
+    }
+
     pub async fn results(
         &self,
         owner: Owner,
         id: Uuid,
         offset: usize,
         limit: usize,
+        bytes: usize,
     ) -> Result<Page, ApiError> {
+        let _turn = self.paging.acquire().await;
         let job = self.find(owner, id).await?;
-        match self.serve(async |ledger| ledger.page(&job, offset, limit).await).await {
+        match self.serve(async |ledger| ledger.page(&job, offset, limit, bytes).await).await {
             // It may have been erased meanwhile.
             Err(problem) if problem.code == Code::Internal => self.find(owner, id).await.and(Err(problem)),
             page => page,
@@ -132,11 +158,10 @@ impl Jobs {
 
     /// Results that exist stay, unless they are to be erased. A job that has ended does not change.
     pub async fn cancel(&self, owner: Owner, id: Uuid, erase: bool) -> Result<JobReply, ApiError> {
-        let folder = self.find(owner, id).await?.opening.folder;
-        let job =
-            self.serve(async |ledger| ledger.cancel(id, folder).await).await?.ok_or_else(no_such_job)?;
+        let opening = self.find(owner, id).await?.opening;
+        let job = self.serve(async |ledger| ledger.cancel(&opening).await).await?.ok_or_else(no_such_job)?;
         if erase {
-            self.serve(async |ledger| ledger.erase(&job).await).await?;
+            self.serve(async |ledger| ledger.erase(&opening).await).await?;
         }
         Ok(job.reply())
     }
@@ -146,7 +171,7 @@ impl Jobs {
         if let Some(fault) = self.link.fault() {
             return Err(self.explain(fault));
         }
-        if self.serve(async |ledger| ledger.0.list(&owner.open_prefix()).await).await?.len() < quota {
+        if self.serve(async |ledger| ledger.0.list(&Opening::prefix_of(owner)).await).await?.len() < quota {
             return Ok(());
         }
         let detail = format!("the quota of {quota} unfinished jobs is used up: wait for one, or cancel one");

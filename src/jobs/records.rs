@@ -3,45 +3,19 @@
 use std::ops::Range;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use ring::digest::{SHA256, digest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use snell_api::wire::reply::{JobReply, JobStatus, Progress};
-use uuid::{Builder, Uuid};
+use uuid::Uuid;
 
 use super::finished::Finished;
 use super::store::{Fault, Result};
+use crate::owner::Owner;
 
 /// Items in one file of input, and so the most in one chunk.
 pub const BLOCK: usize = 1000;
 /// Between the JSON texts in a file. JSON allows it nowhere.
 pub const SEPARATOR: u8 = 0x1e;
-
-/// Whose a job is: a hash of the API key, which is itself never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Owner(Uuid);
-
-impl Owner {
-    /// A service without keys has one owner.
-    pub fn of(key: Option<&str>) -> Self {
-        Self(fingerprint(format!("snell owner {}", key.unwrap_or_default()).as_bytes()))
-    }
-
-    /// The same key always names the same job, so the store's refusal to create it twice is the whole check.
-    pub fn job_id(self, idempotency_key: &[u8]) -> Uuid {
-        fingerprint(&[self.0.as_bytes(), idempotency_key].concat())
-    }
-
-    pub fn open_prefix(self) -> String {
-        format!("{}.{}", Opening::PREFIX, self.0)
-    }
-}
-
-/// 122 bits of SHA-256.
-pub fn fingerprint(bytes: &[u8]) -> Uuid {
-    let hash = digest(&SHA256, bytes);
-    Builder::from_custom_bytes(*hash.as_ref().first_chunk().expect("it has 32 bytes")).into_uuid()
-}
 
 /// Milliseconds since 1970.
 pub fn now() -> u64 {
@@ -60,6 +34,9 @@ pub struct Job {
     pub started: bool,
     pub finished: Finished,
     pub failed: usize,
+    /// Of the chunks that are in hand, and of those that a process died with.
+    #[serde(default)]
+    pub claims: Vec<Claim>,
     /// When the job was done or cancelled. Nothing changes after that.
     pub ended: Option<u64>,
 }
@@ -75,12 +52,21 @@ pub struct Opening {
     pub created: u64,
 }
 
-/// A message in the queue: items of one block.
+/// Keeps other processes off a chunk, which is a run of items within one block.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Chunk {
-    pub job: Uuid,
-    pub folder: Uuid,
+pub struct Claim {
     pub items: Range<usize>,
+    /// Absent once the chunk is given back.
+    pub lease: Option<Lease>,
+    /// How many holders have died.
+    pub deaths: u32,
+}
+
+/// Its holder counts as dead once it has stayed the same for some time, so no two clocks need agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub struct Lease {
+    pub holder: Uuid,
+    pub renewals: u64,
 }
 
 /// What became of a chunk. The first that is written stands, so each item has exactly one result however
@@ -102,7 +88,17 @@ impl Job {
 
     pub fn new(opening: Opening, fingerprint: Option<Uuid>, items: usize, retention: Duration) -> Self {
         let (retention_ms, finished) = (retention.as_millis() as u64, Finished::default());
-        Self { opening, fingerprint, items, retention_ms, started: false, finished, failed: 0, ended: None }
+        Self {
+            opening,
+            fingerprint,
+            items,
+            retention_ms,
+            started: false,
+            finished,
+            failed: 0,
+            claims: vec![],
+            ended: None,
+        }
     }
 
     pub fn key(id: Uuid) -> String {
@@ -127,6 +123,34 @@ impl Job {
         self.ended.map(|ended| ended.saturating_add(self.retention_ms))
     }
 
+    /// Claims the first of the chunks that is unfinished and free, or whose lease has expired.
+    pub fn claim(&mut self, holder: Uuid, chunks: &[Range<usize>], has_expired: impl Fn(Lease) -> bool) {
+        self.release(holder);
+        let claim_on = |items: &Range<usize>| self.claims.iter().find(|claim| claim.items == *items);
+        let is_free = |items| claim_on(items).and_then(|claim| claim.lease).is_none_or(&has_expired);
+        let Some(items) = chunks.iter().find(|items| !self.finished.covers(items) && is_free(items)) else {
+            return;
+        };
+        let deaths = claim_on(items).map_or(0, |claim| claim.deaths + u32::from(claim.lease.is_some()));
+        self.claims.retain(|claim| claim.items != *items);
+        self.claims.push(Claim { items: items.clone(), lease: Some(Lease { holder, renewals: 0 }), deaths });
+        self.started = true;
+    }
+
+    pub fn claim_of(&self, holder: Uuid) -> Option<&Claim> {
+        self.claims.iter().find(|claim| claim.lease.is_some_and(|lease| lease.holder == holder))
+    }
+
+    pub fn renew(&mut self, holder: Uuid) {
+        let leases = self.claims.iter_mut().flat_map(|claim| &mut claim.lease);
+        leases.filter(|lease| lease.holder == holder).for_each(|lease| lease.renewals += 1);
+    }
+
+    pub fn release(&mut self, holder: Uuid) {
+        self.claims.iter_mut().for_each(|claim| _ = claim.lease.take_if(|lease| lease.holder == holder));
+        self.claims.retain(|claim| claim.lease.is_some() || claim.deaths > 0);
+    }
+
     /// Counts a chunk's results, once.
     pub fn finish(&mut self, items: &Range<usize>, failed: usize) {
         if !self.finished.covers(items) {
@@ -134,6 +158,7 @@ impl Job {
             self.failed += failed;
             self.ended = (self.finished.count() == self.items).then(now);
         }
+        self.claims.retain(|claim| !self.finished.covers(&claim.items));
     }
 
     pub fn reply(&self) -> JobReply {
@@ -152,7 +177,11 @@ impl Opening {
     pub const PREFIX: &str = "open";
 
     pub fn key(&self) -> String {
-        format!("{}.{}", self.owner.open_prefix(), self.folder)
+        format!("{}.{}", Self::prefix_of(self.owner), self.folder)
+    }
+
+    pub fn prefix_of(owner: Owner) -> String {
+        format!("{}.{}", Self::PREFIX, owner.0)
     }
 }
 

@@ -1,9 +1,11 @@
 //! What runs beside the work: probing the store, clearing up after crashes, and the end of retention.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::time::sleep;
+use uuid::Uuid;
 
 use super::Jobs;
 use super::ledger::Ledger;
@@ -40,7 +42,7 @@ impl Jobs {
 
     pub(super) async fn keep_expiring(&self, retention: Duration) -> Infallible {
         let period = (retention / 10).clamp(Duration::from_millis(100), Duration::from_secs(600));
-        self.repeat(period, expire).await
+        self.repeat(period, async |ledger| expire(ledger).await.and(sweep(ledger).await)).await
     }
 
     async fn repeat(&self, period: Duration, chore: impl AsyncFn(&Ledger) -> Result<()>) -> Infallible {
@@ -52,22 +54,19 @@ impl Jobs {
     }
 }
 
-/// Counts the open jobs. One with nothing in the queue was accepted just before a crash, and is queued now.
+/// Counts the open jobs, and clears the openings that a crash left.
 async fn review(ledger: &Ledger) -> Result<()> {
-    let (queued, mut jobs, mut items) = (ledger.0.queued().await?, 0, 0);
-    for key in ledger.0.list(Opening::PREFIX).await? {
-        let Some(opening) = unless_damaged(ledger.record::<Opening>(&key).await)? else { continue };
-        match ledger.job_in(opening.id, opening.folder).await {
-            Ok(Some(job)) if job.ended.is_some() => ledger.0.remove(&key).await?,
-            Ok(Some(job)) => {
-                (jobs, items) = (jobs + 1, items + job.items - job.finished.count());
-                // A job that is younger may be in the hands of its submitter.
-                if queued == 0 && now() > opening.created + REVIEW_PERIOD.as_millis() as u64 / 2 {
-                    ledger.enqueue(&job, job.blocks()).await?;
-                }
+    let (mut jobs, mut items) = (0, 0);
+    for opening in ledger.records::<Opening>(Opening::PREFIX).await?.into_iter().flatten() {
+        match ledger.job(&opening).await {
+            Ok(Some(job)) if job.ended.is_some() => ledger.0.remove(&opening.key()).await?,
+            Ok(Some(job)) => (jobs, items) = (jobs + 1, items + job.items - job.finished.count()),
+            Ok(None) if now() > opening.created + LONGEST_SUBMISSION_MS => {
+                ledger.discard_if_erased(&opening).await?
             }
-            Ok(None) if now() > opening.created + LONGEST_SUBMISSION_MS => ledger.discard(&opening).await?,
-            other => drop(unless_damaged(other)?),
+            // One damaged record must not stop the upkeep of the others. Whoever asks for it learns of the damage.
+            Ok(None) | Err(Fault { kind: FaultKind::Damaged, .. }) => {}
+            Err(fault) => return Err(fault),
         }
     }
     METRICS.jobs_open.set(jobs);
@@ -76,20 +75,36 @@ async fn review(ledger: &Ledger) -> Result<()> {
 }
 
 async fn expire(ledger: &Ledger) -> Result<()> {
-    for key in ledger.0.list(Job::PREFIX).await? {
-        if let Some(job) = unless_damaged(ledger.record::<Job>(&key).await)?
-            && job.expires().is_some_and(|moment| moment <= now())
-        {
-            ledger.erase(&job).await?;
+    for job in ledger.records::<Job>(Job::PREFIX).await?.into_iter().flatten() {
+        if job.expires().is_some_and(|moment| moment <= now()) {
+            ledger.erase(&job.opening).await?;
         }
     }
     Ok(())
 }
 
-/// One damaged record must not stop the upkeep of the others. Whoever asks for it learns of the damage.
-fn unless_damaged<T>(record: Result<Option<T>>) -> Result<Option<T>> {
-    match record {
-        Err(Fault { kind: FaultKind::Damaged, .. }) => Ok(None),
-        other => other,
+/// Removes the files that no record leads to.
+async fn sweep(ledger: &Ledger) -> Result<()> {
+    let mut stranded: HashSet<Uuid> =
+        ledger.0.folders().await?.iter().flat_map(|name| name.parse()).collect();
+    for look in 0..2 {
+        if look > 0 && !stranded.is_empty() {
+            ledger.let_catch_up().await;
+        }
+        // In this order: an opening is there before its files, and goes only once the job's record is there.
+        for prefix in [Opening::PREFIX, Job::PREFIX] {
+            if stranded.is_empty() {
+                return Ok(());
+            }
+            for record in ledger.records::<Opening>(prefix).await? {
+                // A damaged record might lead to any folder.
+                let Some(opening) = record else { return Ok(()) };
+                stranded.remove(&opening.folder);
+            }
+        }
     }
+    for folder in stranded {
+        ledger.0.erase(&folder.to_string()).await?;
+    }
+    Ok(())
 }

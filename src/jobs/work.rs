@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use snell_api::tasks::{Batch, Demand, LIGHT, Limits, Shared};
+use snell_api::tasks::{Batch, Demand, Limits, Shared};
 use snell_api::wire::ApiError;
 use snell_api::wire::reply::ItemReply;
 use snell_api::wire::request::Id;
@@ -12,12 +12,14 @@ use snell_pricing::Watch;
 use uuid::Uuid;
 
 use super::ledger::{Input, Settled};
-use super::records::{BLOCK, Outcome, SEPARATOR, encode, fingerprint, texts};
+use super::records::{BLOCK, Outcome, SEPARATOR, encode, texts};
 use super::store::{self, Fault};
+use crate::engine::Cost;
 use crate::metrics::METRICS;
+use crate::owner::fingerprint;
 
 /// Predicted time of a chunk of several items: the most finished work that a crash can lose.
-const CHUNK_TIME: Duration = Duration::from_millis(200);
+pub const CHUNK_TIME: Duration = Duration::from_millis(200);
 const CHUNK_RESULT_BYTES: usize = 4 << 20;
 
 /// A batch whose shared part is checked. Its items are read only when their turn comes.
@@ -50,8 +52,8 @@ pub struct Block {
 pub struct Plan {
     /// Of chunks that are short enough, from the first item to past the last.
     pub bounds: Vec<usize>,
-    /// The most memory that pricing them may take.
-    pub bytes: usize,
+    /// Of pricing them all.
+    pub cost: Cost,
 }
 
 impl Block {
@@ -70,20 +72,25 @@ impl Block {
         shared: &Shared,
         items: &Range<usize>,
         limits: Limits,
+        threads: usize,
         watch: &Watch,
     ) -> Result<Plan, ApiError> {
-        let demands =
-            self.texts(items).par_iter().map(|item| watch.check().map(|()| shared.demand(item, limits)));
-        let (demands, threads) = (demands.collect::<Result<Vec<_>, _>>()?, rayon::current_num_threads());
+        let demand = |item: &String| watch.check().map(|()| shared.demand(item, limits, 1));
+        let demands = self.texts(items).par_iter().map(demand).collect::<Result<Vec<_>, _>>()?;
         let lengths = lengths(&demands, threads, CHUNK_RESULT_BYTES / shared.result_bytes());
         let bounds = lengths.iter().scan(items.start, |bound, length| {
             *bound += length;
             Some(*bound)
         });
-        let largest = demands.iter().map(|demand| demand.bytes).max().unwrap_or(0);
+        // They run side by side, or the largest has all the threads.
+        let largest = demands.iter().zip(self.texts(items)).max_by_key(|(demand, _)| demand.bytes);
+        let bytes = largest.map_or(0, |(alone, item)| {
+            (alone.bytes * threads.min(items.len())).max(shared.demand(item, limits, threads).bytes)
+        });
+        let core_seconds = demands.iter().map(|demand| demand.time.as_secs_f64()).sum();
         Ok(Plan {
             bounds: [items.start].into_iter().chain(bounds).collect(),
-            bytes: largest.saturating_mul(threads.min(items.len())).min(limits.bytes),
+            cost: Cost { core_seconds, threads, bytes: bytes.min(limits.bytes) },
         })
     }
 
@@ -113,8 +120,8 @@ impl Block {
 fn lengths(demands: &[Demand], threads: usize, longest: usize) -> Vec<usize> {
     let (mut lengths, mut spent) = (Vec::new(), Duration::ZERO);
     for demand in demands {
-        // Only light items are sure to gain from every thread.
-        let time = if demand.time <= LIGHT { demand.time / threads as u32 } else { demand.time };
+        // Only items that run side by side are sure to gain from every thread.
+        let time = if demand.time <= CHUNK_TIME { demand.time / threads as u32 } else { demand.time };
         match lengths.last_mut() {
             Some(length) if *length < longest && spent + time <= CHUNK_TIME => {
                 *length += 1;

@@ -1,5 +1,8 @@
 //! API keys, request ids and the log.
 
+use std::io::{Write, read_to_string};
+use std::net::TcpStream;
+
 use crate::harness::{Service, refusal_to_start};
 use crate::requests::{cheap, example};
 
@@ -31,7 +34,7 @@ fn keys_guard_everything_but_probes_and_documentation() {
 }
 
 #[test]
-fn without_keys_a_web_site_cannot_call_through_a_local_browser() {
+fn without_keys_neither_a_web_site_nor_a_proxy_can_call() {
     let (local, open) = (Service::start(&[]), Service::start(&["--no-auth"]));
     let price = |service: &Service, headers| {
         service.send("POST", "/v1/price", headers, cheap().to_string().as_bytes())
@@ -41,7 +44,11 @@ fn without_keys_a_web_site_cannot_call_through_a_local_browser() {
         &[("host", "[::1]:8080")],
         &[("host", "localhost:8080"), ("origin", "http://localhost:8080")],
     ];
-    let foreign: [&[_]; 5] = [
+    let foreign: [&[_]; 9] = [
+        &[("x-forwarded-for", "127.0.0.1")],
+        &[("x-real-ip", "127.0.0.1")],
+        &[("forwarded", "for=127.0.0.1")],
+        &[("via", "1.1 proxy")],
         &[("origin", "https://site.example")],
         &[("origin", "null")],
         &[("host", "localhost:8080"), ("origin", "http://localhost:3000")],
@@ -54,6 +61,13 @@ fn without_keys_a_web_site_cannot_call_through_a_local_browser() {
     for headers in foreign {
         price(&local, headers).problem(403, "forbidden");
         price(&open, headers).ok();
+    }
+    // As nginx forwards by default.
+    for (service, status) in [(&local, " 403 "), (&open, " 200 ")] {
+        let mut stream = TcpStream::connect(&service.address).unwrap();
+        write!(stream, "GET /metrics HTTP/1.0\r\nHost: {}\r\nConnection: close\r\n\r\n", service.address)
+            .unwrap();
+        assert_eq!(&read_to_string(stream).unwrap()[8..13], status);
     }
 }
 

@@ -131,7 +131,7 @@ fn routing_errors_are_problems_too() {
     let service = Service::start(&[]);
     service.get("/v1/nothing").problem(404, "not_found");
     service.get("/docs/nothing.js").problem(404, "not_found");
-    for (reply, allowed) in [(service.get("/v1/price"), "POST"), (service.post("/health", ""), "GET")] {
+    for (reply, allowed) in [(service.get("/v1/price"), "POST"), (service.post("/health", ""), "GET, HEAD")] {
         reply.problem(405, "method_not_allowed");
         assert_eq!(reply.header("allow"), allowed);
     }

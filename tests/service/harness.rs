@@ -22,6 +22,13 @@ pub fn snell(arguments: &[&str]) -> Command {
     command
 }
 
+/// The binary, in a shell that has first run this.
+pub fn snell_after(script: &str) -> Command {
+    let mut command = Command::new("bash");
+    command.args(["-c", &format!(r#"{script}; exec "$@""#), "-", env!("CARGO_BIN_EXE_snell")]).env_clear();
+    command
+}
+
 /// What a command says as it fails.
 pub fn refusal_to_start(arguments: &[&str]) -> String {
     let output = snell(arguments).output().unwrap();
@@ -34,12 +41,13 @@ pub struct Service {
     process: Child,
     log: Option<JoinHandle<String>>,
     /// Where jobs go by default.
-    _state: TempDir,
+    state: Option<TempDir>,
 }
 
 pub struct Reply {
     pub status: u16,
     pub text: String,
+    pub bytes: Vec<u8>,
     headers: HeaderMap,
 }
 
@@ -56,15 +64,22 @@ impl Service {
     pub fn launch(mut command: Command, flags: &[&str], variables: &[(&str, &str)]) -> Self {
         let state = TempDir::new().unwrap();
         command.args(["serve", "--bind", "127.0.0.1:0"]).env("XDG_STATE_HOME", state.path());
-        let mut process =
-            command.args(flags).envs(variables.to_vec()).stderr(Stdio::piped()).spawn().unwrap();
+        command.args(flags).envs(variables.to_vec());
+        let mut service = Self::spawn(command);
+        service.state = Some(state);
+        service
+    }
+
+    /// Any command whose first log line has a URL.
+    pub fn spawn(mut command: Command) -> Self {
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut stderr = BufReader::new(process.stderr.take().unwrap());
         let mut log = String::new();
         stderr.read_line(&mut log).unwrap();
         let first: Value = serde_json::from_str(&log).expect(&log);
         let address = first["url"].as_str().unwrap().trim_start_matches("http://").to_owned();
         let log = thread::spawn(move || stderr.read_to_string(&mut log).map(|_| log).unwrap());
-        Self { address, process, log: Some(log), _state: state }
+        Self { address, process, log: Some(log), state: None }
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Reply {
@@ -72,7 +87,13 @@ impl Service {
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
         let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
         let (parts, mut body) = agent.run(request.body(body).unwrap()).unwrap().into_parts();
-        Reply { status: parts.status.as_u16(), text: body.read_to_string().unwrap(), headers: parts.headers }
+        let bytes = body.with_config().read_to_vec().unwrap();
+        Reply {
+            status: parts.status.as_u16(),
+            text: String::from_utf8_lossy(&bytes).into(),
+            bytes,
+            headers: parts.headers,
+        }
     }
 
     pub fn get(&self, path: &str) -> Reply {
@@ -85,10 +106,14 @@ impl Service {
 
     /// Posts to `/v1/price` without waiting for the reply. Dropping the stream hangs up.
     pub fn post_raw(&self, announced_length: usize, body: &str) -> TcpStream {
+        self.request_raw("POST /v1/price", announced_length, body)
+    }
+
+    pub fn request_raw(&self, method_and_path: &str, announced_length: usize, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(GIVE_UP)).unwrap();
         let head =
-            format!("POST /v1/price HTTP/1.1\r\nHost: localhost\r\nContent-Length: {announced_length}");
+            format!("{method_and_path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {announced_length}");
         write!(stream, "{head}\r\nConnection: close\r\n\r\n{body}").unwrap();
         stream
     }
@@ -106,7 +131,15 @@ impl Service {
     }
 
     pub fn terminate(&self) {
-        kill(Pid::from_raw(self.process.id() as i32), Signal::SIGTERM).unwrap();
+        self.signal(Signal::SIGTERM);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.pid()), signal).unwrap();
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.process.id() as i32
     }
 
     /// Waits for the process to end. Returns its status and its log.

@@ -1,14 +1,14 @@
 //! The service when it is busy, when clients leave, and when it is told to stop.
 
-use std::io::{Write, read_to_string};
+use std::io::read_to_string;
 use std::net::TcpStream;
-use std::thread::sleep;
-use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Service, eventually};
-use crate::requests::{MAX_CALL_VALUE, assert_holds, cheap, endless, example, max_call, with};
+use crate::harness::{Service, eventually, snell_after};
+use crate::jobs::client::{batch, quick};
+use crate::requests::{MAX_CALL_VALUE, assert_holds, cheap, endless, max_call, with};
 
 const RUNNING: &str = r#"snell_running_tasks{lane="heavy"}"#;
 const QUEUED: &str = r#"snell_queue_depth{lane="heavy"}"#;
@@ -24,8 +24,12 @@ fn occupy_heavy_lane(service: &Service, request: &Value) -> TcpStream {
     client
 }
 
-fn limited(time_limit_ms: u32) -> Value {
-    with(endless(), "/accuracy/time_limit_ms", json!(time_limit_ms))
+/// With these flags, a [`bulky`] call waits for the memory of another.
+const CRAMPED: [&str; 2] = ["--threads=1", "--memory-mb=128"];
+
+fn bulky(time_limit_ms: u32) -> Value {
+    let request = with(endless(), "/settings/training_paths", json!(200_000));
+    with(request, "/accuracy/time_limit_ms", json!(time_limit_ms))
 }
 
 fn begin_drain(service: &Service) {
@@ -38,26 +42,41 @@ fn reply_to(client: TcpStream) -> Value {
 }
 
 #[test]
-fn a_busy_service_refuses_heavy_work_and_serves_cheap_work() {
-    let service = Service::start(&["--threads", "1"]);
-    let _client = occupy_heavy_lane(&service, &endless());
+fn shorter_calls_pass_a_long_one_which_still_ends_with_its_interval() {
+    let service = Service::start(&["--threads=1", "--drain-seconds=0"]);
+    let long = occupy_heavy_lane(&service, &endless());
 
-    let refusal = service.post("/v1/price", &limited(10_000));
+    let refusal = service.post("/v1/price", &endless());
     refusal.problem(503, "busy");
     assert!((1..=60).contains(&refusal.header("retry-after").parse::<u32>().unwrap()));
-    let sampled = with(example("exercise"), "/accuracy", json!({"width": 0.5}));
-    let mut sampled = with(sampled, "/method", json!("ls"));
-    sampled.as_object_mut().unwrap().remove("states");
-    assert_eq!(service.post("/v1/price", &sampled).ok()["interval"]["kind"], "statistical");
+    assert_eq!(service.batch_results(&batch(quick(500))).len(), 500);
+    assert_holds(&service.post("/v1/price", &max_call("ls")).ok(), MAX_CALL_VALUE);
     assert_eq!([service.get("/health").status, service.get("/ready").status], [200, 200]);
     assert_eq!(service.metric(RUNNING), 1.0);
+    service.terminate();
+    assert_holds(&reply_to(long), MAX_CALL_VALUE);
+}
+
+#[test]
+fn a_long_call_shares_the_threads_with_that_of_another_key_and_keeps_its_time_limit() {
+    let keys = ["first-key-0123456789", "second-key-0123456789"];
+    let service = Service::start(&["--threads=1", "--api-keys", &keys.join(",")]);
+    let body = with(endless(), "/accuracy/time_limit_ms", json!(2000)).to_string();
+    let call = |key| {
+        service.send("POST", "/v1/price", &[("authorization", &format!("Bearer {key}"))], body.as_bytes())
+    };
+    let replies =
+        std::thread::scope(|scope| keys.map(|key| scope.spawn(move || call(key))).map(|call| call.join()));
+    for reply in replies {
+        assert_holds(&reply.unwrap().ok(), MAX_CALL_VALUE);
+    }
 }
 
 #[test]
 fn the_queue_is_bounded_and_a_client_that_hangs_up_leaves_it() {
-    let service = Service::start(&["--threads", "1", "--queue-limit", "1"]);
-    let _running = occupy_heavy_lane(&service, &limited(25_000));
-    let queued = occupy(&service, &endless());
+    let service = Service::start(&[&CRAMPED[..], &["--queue-limit=1"]].concat());
+    let _running = occupy_heavy_lane(&service, &bulky(25_000));
+    let queued = occupy(&service, &bulky(60_000));
     service.await_metric(QUEUED, 1.0);
 
     assert_eq!(service.post("/v1/price", &endless()).problem(503, "busy")["detail"], "the queue is full");
@@ -77,13 +96,11 @@ fn a_client_that_hangs_up_frees_the_threads() {
 }
 
 #[test]
-fn an_idle_connection_outlasts_the_five_seconds_of_actix() {
-    let service = Service::start(&[]);
-    let mut client = TcpStream::connect(&service.address).unwrap();
-    client.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
-    sleep(Duration::from_secs(6));
-    client.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").unwrap();
-    assert_eq!(read_to_string(client).unwrap().matches("200 OK").count(), 2);
+fn a_service_under_nohup_outlasts_sighup() {
+    let service = Service::launch(snell_after("trap '' HUP"), &[], &[]);
+    service.signal(Signal::SIGHUP);
+    service.post("/v1/price", &max_call("ls")).ok();
+    assert_eq!(service.get("/ready").status, 200);
 }
 
 #[test]
@@ -95,9 +112,9 @@ fn heavy_slots_run_side_by_side() {
 
 #[test]
 fn sigterm_lets_a_waiting_call_finish_in_full() {
-    let service = Service::start(&["--threads", "1", "--drain-seconds", "60"]);
-    let running = occupy_heavy_lane(&service, &limited(25_000));
-    let queued = occupy(&service, &with(max_call("ls"), "/settings/test_paths", json!(1e7)));
+    let service = Service::start(&[&CRAMPED[..], &["--drain-seconds=60"]].concat());
+    let running = occupy_heavy_lane(&service, &bulky(25_000));
+    let queued = occupy(&service, &with(bulky(60_000), "/settings/test_paths", json!(1e7)));
     service.await_metric(QUEUED, 1.0);
 
     begin_drain(&service);
@@ -108,9 +125,9 @@ fn sigterm_lets_a_waiting_call_finish_in_full() {
 
 #[test]
 fn sigterm_keeps_calls_in_flight_and_a_second_one_hurries_them() {
-    let service = Service::start(&["--threads", "1", "--drain-seconds", "60"]);
-    let running = occupy_heavy_lane(&service, &limited(25_000));
-    let queued = occupy(&service, &endless());
+    let service = Service::start(&[&CRAMPED[..], &["--drain-seconds=60"]].concat());
+    let running = occupy_heavy_lane(&service, &bulky(25_000));
+    let queued = occupy(&service, &bulky(60_000));
     service.await_metric(QUEUED, 1.0);
 
     begin_drain(&service);

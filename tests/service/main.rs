@@ -16,3 +16,4 @@ mod openapi;
 mod pricing;
 mod requests;
 mod time;
+mod transfers;

@@ -91,6 +91,6 @@ fn a_large_body_is_read_off_the_http_worker() {
     let padded = service.post("/v1/price", &format!("{request}{}", " ".repeat(100_000))).ok();
 
     assert_eq!(without_cost(padded), without_cost(service.post("/v1/price", &request).ok()));
-    assert_eq!(service.metric(r#"snell_queue_wait_seconds_count{lane="intake"}"#), 1.0);
+    assert_eq!(service.metric(r#"snell_queue_wait_seconds_count{lane="intake"}"#), 2.0);
     assert_eq!(service.metric("snell_request_memory_bytes"), 0.0);
 }

@@ -1,17 +1,23 @@
 //! Reading a batch, and answering it in one call.
+//!
+//! That takes two tasks. The first prices the quick items, and finds what the others need. So a batch need not be
+//! checked twice over, nor claim the most memory that an unseen item might take.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use snell_pricing::Watch;
 
-use super::shared::{Shared, check_reply_bytes};
-use super::{Demand, Limits, Observer, Task};
+use super::parallel::{Deferred, QUICK, run_deferred, run_quick};
+use super::{Demand, Limits, Observer, Shared, Task};
 use crate::wire::reply::BatchReply;
 use crate::wire::request::BatchRequest;
 use crate::wire::{ApiError, Code, json};
 
-/// Items whose forecasts stand for those of a longer batch.
-const SAMPLE: usize = 128;
+/// Items whose forecasts stand for those of a longer batch: this many, or as many as are made in this time.
+const SAMPLE: (usize, Duration) = (32, Duration::from_millis(2));
 
 /// A batch whose shared part is checked, and whose items are still unread.
 pub struct Batch {
@@ -27,13 +33,30 @@ impl Batch {
     }
 }
 
-/// A batch that is answered in one call.
+/// The first task of a batch that is answered in one call.
 pub struct BatchTask {
-    batch: Batch,
+    items: Vec<Box<str>>,
+    common: Arc<Common>,
+    /// Of the quick items and of checking the others, on one thread.
+    time: Duration,
+}
+
+/// The second task. It gives the JSON of the reply in pieces.
+pub struct BatchRest {
+    /// Each with its JSON, in order.
+    deferred: Vec<(Deferred, Box<str>)>,
+    common: Arc<Common>,
+    /// With `None` in the place of each deferred item.
+    pieces: Mutex<Vec<Option<Vec<u8>>>>,
+}
+
+struct Common {
+    shared: Shared,
     limits: Limits,
-    /// On one thread.
-    demand: Demand,
+    /// The most that the batch will have.
+    threads: usize,
     observer: &'static dyn Observer,
+    written_bytes: AtomicUsize,
 }
 
 impl BatchTask {
@@ -45,63 +68,155 @@ impl BatchTask {
         observer: &'static dyn Observer,
         watch: &Watch,
     ) -> Result<Self, ApiError> {
-        let batch = Batch::read(body)?;
-        let count = batch.items.len();
-        let demand_of = |item: &str| watch.check().map(|()| batch.shared.demand(item, limits));
-        let reply_bytes = count * batch.shared.result_bytes();
-        check_reply_bytes(reply_bytes, limits)?;
+        let Batch { shared, items } = Batch::read(body)?;
+        let common = Common { shared, limits, threads, observer, written_bytes: AtomicUsize::new(0) };
+        common.check_reply_bytes(items.len() * common.shared.result_bytes())?;
 
-        let sample: Vec<_> = batch
-            .items
-            .iter()
-            .step_by(count.div_ceil(SAMPLE))
-            .map(|item| demand_of(item))
-            .collect::<Result<_, _>>()?;
-        let mut time =
-            sample.iter().map(|demand| demand.time).sum::<Duration>() * count as u32 / sample.len() as u32;
-        // Forecasts are rough, so a batch gets the benefit of the doubt. Nor is it refused on a sample.
-        let hopeless = 2 * limits.time * threads as u32;
-        if time > hopeless {
-            time = Duration::ZERO;
-            for item in &batch.items {
-                time += demand_of(item)?.time;
-                if time > hopeless {
-                    let message = format!(
-                        "are predicted to take far more than the {} s of a synchronous call: send them as a job",
-                        limits.time.as_secs()
-                    );
-                    return Err(ApiError::field(Code::PastLimit, "items", message));
-                }
+        let demand_of = |item: &str| watch.check().map(|()| common.shared.demand(item, limits, 1));
+        let (started, mut sample) = (Instant::now(), vec![]);
+        for item in items.iter().step_by(items.len().div_ceil(SAMPLE.0)) {
+            sample.push(demand_of(item)?);
+            if started.elapsed() > SAMPLE.1 {
+                break;
             }
         }
-        // An item outside the sample may need all that a heavy slot has.
-        let largest = sample.iter().map(|demand| demand.bytes).max().filter(|_| sample.len() == count);
-        let demand = Demand { time, bytes: largest.unwrap_or(limits.bytes) + 2 * reply_bytes };
-        Ok(Self { batch, limits, demand, observer })
+        let of_all = |time: Duration| time * items.len() as u32 / sample.len() as u32;
+        let quick: Duration =
+            sample.iter().filter(|demand| demand.is_within(QUICK)).map(|demand| demand.time).sum();
+        let time = of_all(quick.max(started.elapsed()));
+        // No batch is refused on a sample.
+        if common.check_time(of_all(sample.iter().map(|demand| demand.time).sum())).is_err() {
+            items
+                .iter()
+                .try_fold(Duration::ZERO, |time, item| common.check_time(time + demand_of(item)?.time))?;
+        }
+        Ok(Self { items, common: Arc::new(common), time })
     }
 }
 
 impl Task for BatchTask {
-    /// JSON.
-    type Output = Vec<u8>;
+    type Output = BatchRest;
 
     fn demand(&self, threads: usize) -> Demand {
-        Demand { time: (self.demand.time / threads as u32).min(self.limits.time), ..self.demand }
+        let threads = threads.min(self.items.len());
+        Demand { time: self.time / threads as u32, bytes: threads * QUICK.bytes }.capped(self.common.limits)
     }
 
     fn time_limit(&self) -> Duration {
-        self.limits.time
+        self.common.limits.time
     }
 
     fn waiting_bytes(&self) -> usize {
-        size_of_val(&*self.batch.items) + self.batch.shared.json.len()
+        self.items.len() * (size_of::<Box<str>>() + self.common.shared.result_bytes())
     }
 
-    fn run(&self, watch: &Watch) -> Result<Vec<u8>, ApiError> {
-        self.batch
-            .shared
-            .price(&self.batch.items, self.limits, watch, self.observer)
-            .map(|results| BatchReply::join(&results))
+    fn run(&self, watch: &Watch) -> Result<BatchRest, ApiError> {
+        let Common { shared, limits, observer, .. } = &*self.common;
+        let prepare = |index: usize| shared.task(&self.items[index], *limits);
+        let finish = |index: usize, outcome| shared.result(&self.items[index], outcome, *observer);
+        let gather = |first, results: Vec<Result<Vec<u8>, Deferred>>| {
+            let (mut pieces, mut index) = (vec![], first);
+            for run in results.chunk_by(|a, b| a.is_ok() && b.is_ok()) {
+                pieces.push(match &run[0] {
+                    Ok(_) => Ok(self.common.piece(index, run.iter().flatten())?),
+                    Err(task) => Err((*task, self.items[index].clone())),
+                });
+                index += run.len();
+            }
+            Ok(pieces)
+        };
+        let mut deferred = vec![];
+        let pieces = run_quick(self.items.len(), watch, prepare, finish, gather)?.into_iter().flatten();
+        let pieces = Mutex::new(pieces.map(|piece| piece.map_err(|task| deferred.push(task)).ok()).collect());
+        self.common.check_time(deferred.iter().map(|(task, _)| task.demand.time).sum())?;
+        Ok(BatchRest { deferred, common: Arc::clone(&self.common), pieces })
+    }
+}
+
+impl BatchRest {
+    /// Whether every item was quick, so that running this takes no time.
+    pub fn is_empty(&self) -> bool {
+        self.deferred.is_empty()
+    }
+}
+
+impl Task for BatchRest {
+    type Output = Vec<Vec<u8>>;
+
+    fn demand(&self, threads: usize) -> Demand {
+        let tasks = || self.deferred.iter().map(|(task, _)| task);
+        let threads =
+            if tasks().all(|task| task.is_serial) { threads.min(tasks().len().max(1)) } else { threads };
+        let bytes =
+            |task: &Deferred| task.demand.bytes * threads.min(tasks().len()) + task.bytes_a_thread * threads;
+        let time = tasks().map(|task| task.demand.time).sum::<Duration>() / threads as u32;
+        Demand { time, bytes: tasks().map(bytes).max().unwrap_or(0) }.capped(self.common.limits)
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.common.limits.time
+    }
+
+    fn waiting_bytes(&self) -> usize {
+        size_of_val(&*self.deferred)
+    }
+
+    /// Only once, since it hands the pieces over.
+    fn run(&self, watch: &Watch) -> Result<Vec<Vec<u8>>, ApiError> {
+        let Common { shared, limits, observer, .. } = &*self.common;
+        let prepare = |place: usize| shared.task(&self.deferred[place].1, *limits);
+        let finish = |place: usize, outcome| {
+            let (task, item) = &self.deferred[place];
+            self.common.piece(task.index, [&shared.result(item, outcome, *observer)?].into_iter())
+        };
+        let tasks: Vec<_> =
+            (0..).zip(&self.deferred).map(|(place, (task, _))| Deferred { index: place, ..*task }).collect();
+        let mut later = run_deferred(&tasks, *limits, watch, prepare, finish)?.into_iter();
+        let pieces = std::mem::take(&mut *self.pieces.lock()).into_iter();
+        let pieces = pieces.filter_map(|piece| piece.or_else(|| later.next()));
+        Ok([BatchReply::OPENING.into()]
+            .into_iter()
+            .chain(pieces)
+            .chain([BatchReply::CLOSING.into()])
+            .collect())
+    }
+}
+
+impl Common {
+    /// The part of the reply for consecutive results, from this item on.
+    fn piece<'a>(
+        &self,
+        first: usize,
+        results: impl Iterator<Item = &'a Vec<u8>>,
+    ) -> Result<Vec<u8>, ApiError> {
+        let parts: Vec<&[u8]> =
+            (first > 0).then_some(&[][..]).into_iter().chain(results.map(Vec::as_slice)).collect();
+        let piece = parts.join(&b',');
+        self.check_reply_bytes(self.written_bytes.fetch_add(piece.len(), Relaxed)).map(|()| piece)
+    }
+
+    fn check_reply_bytes(&self, bytes: usize) -> Result<(), ApiError> {
+        let most = self.limits.bytes / 4;
+        if bytes <= most {
+            return Ok(());
+        }
+        let message = format!(
+            "give results past the limit of {} MB: send fewer items or scenarios at a time",
+            most >> 20
+        );
+        Err(ApiError::field(Code::PastLimit, "items", message))
+    }
+
+    /// Takes the items' predicted time on one thread. Forecasts are rough, so a batch gets the benefit of the doubt.
+    fn check_time(&self, time: Duration) -> Result<Duration, ApiError> {
+        if time / (2 * self.threads as u32) <= self.limits.time {
+            return Ok(time);
+        }
+        let message = format!(
+            "are predicted to take far more than the {} s of a synchronous call: send them as a job",
+            self.limits.time.as_secs()
+        );
+        Err(ApiError::field(Code::PastLimit, "items", message))
     }
 }
 
@@ -137,6 +252,7 @@ mod tests {
         let watch = Watch::default();
         let reply =
             BatchTask::read(&batch(50_000, &items), LIMITS, 1, &(), &watch).unwrap().run(&watch).unwrap();
+        let reply = reply.run(&watch).unwrap().concat();
         let results = serde_json::from_slice::<Value>(&reply).unwrap()["results"].take();
         // By the formula of Black and Scholes.
         assert!((results[0]["result"]["price"].as_f64().unwrap() - 10.450_584).abs() < 1e-6, "{results}");

@@ -11,10 +11,9 @@ mod shared;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-pub use batch::{Batch, BatchTask};
+pub use batch::{Batch, BatchRest, BatchTask};
 pub use exercise::ExerciseTask;
 pub use implied::ImpliedVolatilityTask;
-pub use parallel::LIGHT;
 pub(crate) use parallel::run_all;
 pub use price::PriceTask;
 pub use rule_cache::RuleCache;
@@ -35,10 +34,10 @@ pub trait Task: Send + Sync + 'static {
 
     fn time_limit(&self) -> Duration;
 
-    /// Memory that the task holds while it waits, beyond a multiple of its request's size.
+    /// Memory that the task holds while it waits and for its reply, beyond a multiple of its request's size.
     fn waiting_bytes(&self) -> usize;
 
-    /// Works on the current rayon pool. A cancelled task may be run again.
+    /// Works on the current rayon pool.
     fn run(&self, watch: &Watch) -> Result<Self::Output, ApiError>;
 }
 
@@ -61,6 +60,16 @@ impl Observer for () {}
 pub struct Demand {
     pub time: Duration,
     pub bytes: usize,
+}
+
+impl Demand {
+    fn is_within(self, most: Self) -> bool {
+        self.time <= most.time && self.bytes <= most.bytes
+    }
+
+    fn capped(self, limits: Limits) -> Self {
+        Self { time: self.time.min(limits.time), bytes: self.bytes.min(limits.bytes) }
+    }
 }
 
 impl From<Forecast> for Demand {

@@ -1,15 +1,14 @@
 //! Pricing a batch's items in the market and scenarios that they share, for a call or for a job.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use snell_pricing::Watch;
 
 use super::{Demand, Limits, Observer, PriceTask, Task, isolate, run_all};
-use crate::wire::reply::ItemReply;
+use crate::wire::reply::{ItemReply, PriceReply};
 use crate::wire::request::{Id, Item, ResolvedMarket, Scenario, SharedRequest};
-use crate::wire::{ApiError, Code, json};
+use crate::wire::{ApiError, json};
 
 /// About what an item's result takes as JSON, and what a scenario adds to it.
 const RESULT_BYTES: usize = 450;
@@ -31,27 +30,17 @@ impl Shared {
         Ok(Self { json, market, scenarios: scenarios.into() })
     }
 
-    /// The JSON of each item's [`ItemReply`], as [`run_all`] works them out. Fails if it is cancelled, or the
-    /// results outgrow their memory.
+    /// The JSON of each item's [`ItemReply`], as [`run_all`] works them out. Fails only if it is cancelled.
     pub fn price(
         &self,
-        items: &[impl AsRef<str> + Sync],
+        items: &[String],
         limits: Limits,
         watch: &Watch,
         observer: &dyn Observer,
     ) -> Result<Vec<Vec<u8>>, ApiError> {
-        let written = AtomicUsize::new(0);
-        let prepare = |index: usize| self.task(items[index].as_ref(), limits);
+        let prepare = |index: usize| self.task(&items[index], limits);
         run_all(items.len(), limits, watch, prepare, |index, outcome| {
-            let result = self.write(
-                observer,
-                match outcome {
-                    Ok((id, price)) => ItemReply::new(Some(id), Ok(price)),
-                    Err(error) => ItemReply::new(Id::find(items[index].as_ref()), Err(error)),
-                },
-            )?;
-            check_reply_bytes(written.fetch_add(result.len(), Relaxed), limits)?;
-            Ok(result)
+            self.result(&items[index], outcome, observer)
         })
     }
 
@@ -61,15 +50,29 @@ impl Shared {
         RESULT_BYTES + self.scenarios.iter().map(scenario).sum::<usize>()
     }
 
-    /// On one thread. A bad item costs nothing more than its reading.
-    pub fn demand(&self, item: &str, limits: Limits) -> Demand {
-        let demand = isolate(|| Ok(self.task(item, limits)?.1.demand(1))).unwrap_or_default();
+    /// A bad item costs nothing more than its reading.
+    pub fn demand(&self, item: &str, limits: Limits, threads: usize) -> Demand {
+        let demand = isolate(|| Ok(self.task(item, limits)?.1.demand(threads))).unwrap_or_default();
         Demand { time: demand.time + TIME_AN_ITEM, ..demand }
     }
 
-    fn task(&self, item: &str, limits: Limits) -> Result<(Id, PriceTask), ApiError> {
+    pub(super) fn task(&self, item: &str, limits: Limits) -> Result<(Id, PriceTask), ApiError> {
         let (id, resolved) = json::read_part::<Item>(item)?.resolve(self.market.as_ref())?;
         Ok((id, PriceTask::new(resolved, Arc::clone(&self.scenarios), limits)?))
+    }
+
+    /// The JSON of the item's [`ItemReply`].
+    pub(super) fn result(
+        &self,
+        item: &str,
+        outcome: Result<(Id, PriceReply), ApiError>,
+        observer: &dyn Observer,
+    ) -> Result<Vec<u8>, ApiError> {
+        let reply = match outcome {
+            Ok((id, price)) => ItemReply::new(Some(id), Ok(price)),
+            Err(error) => ItemReply::new(Id::find(item), Err(error)),
+        };
+        self.write(observer, reply)
     }
 
     fn write(&self, observer: &dyn Observer, reply: ItemReply) -> Result<Vec<u8>, ApiError> {
@@ -84,15 +87,4 @@ impl Shared {
             }
         }
     }
-}
-
-/// The results are held twice while they are joined, beside an item at work.
-pub(super) fn check_reply_bytes(bytes: usize, limits: Limits) -> Result<(), ApiError> {
-    let most = limits.bytes / 4;
-    if bytes <= most {
-        return Ok(());
-    }
-    let message =
-        format!("give results past the limit of {} MB: send fewer items or scenarios at a time", most >> 20);
-    Err(ApiError::field(Code::PastLimit, "items", message))
 }

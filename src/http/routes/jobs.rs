@@ -5,18 +5,23 @@ use std::ops::RangeInclusive;
 use actix_web::http::header;
 use actix_web::web::{Data, Path, Query, ReqData};
 use actix_web::{HttpRequest, HttpResponse, delete, get, post, rt};
-use snell_api::wire::reply::{JobReply, Page};
+use snell_api::wire::reply::{JobList, JobReply, JobStatus, Page};
 use snell_api::wire::request::{BatchRequest, MAX_ITEMS};
 use snell_api::wire::{ApiError, json};
 use uuid::Uuid;
 
-use super::pricing::{BATCH_EXAMPLE, example, ok};
-use crate::engine::{Body, Call, Engine};
+use super::pricing::{BATCH_EXAMPLE, example};
+use crate::engine::Call;
 use crate::http::error::HttpError;
-use crate::jobs::{Jobs, Owner, Submission, Terms, no_such_job};
+use crate::http::reply::send;
+use crate::jobs::{Jobs, Submission, Terms, no_such_job};
+use crate::owner::Owner;
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+/// Of the results on a page.
 const DEFAULT_LIMIT: usize = 1000;
+/// Of the jobs in a list: the default and the most.
+const LIST_LIMITS: (usize, usize) = (100, 1000);
 
 /// Submit a batch as a job.
 ///
@@ -36,18 +41,61 @@ const DEFAULT_LIMIT: usize = 1000;
 #[post("/v1/jobs")]
 pub async fn submit_job(
     request: HttpRequest,
-    (engine, jobs, terms): (Data<Engine>, Data<Jobs>, Data<Terms>),
-    owner: ReqData<Owner>,
-    body: Body,
+    (jobs, terms): (Data<Jobs>, Data<Terms>),
+    mut call: Call,
 ) -> Result<HttpResponse, HttpError> {
-    let (key, owner) = (idempotency_key(&request)?, *owner);
+    let key = idempotency_key(&request)?;
+    let submission = call.check(move |body, _| Submission::read(body, key)).await?;
     // A task of its own, so that a client which hangs up does not leave half a job.
     let submitted = rt::spawn(async move {
-        let (_call, submission) = Call::open(&engine, body, move |body| Submission::read(body, key)).await?;
-        jobs.submit(owner, submission, **terms).await
+        let job = jobs.submit(call.owner, submission, **terms).await;
+        drop(call);
+        job
     });
     let job = submitted.await.map_err(ApiError::internal)??;
     Ok(HttpResponse::Accepted().insert_header((header::LOCATION, format!("/v1/jobs/{}", job.id))).json(job))
+}
+
+/// List the jobs of this API key.
+///
+/// The newest comes first. Follow `next_cursor` until it is absent.
+#[utoipa::path(
+    tag = "jobs",
+    params(
+        ("status" = Option<JobStatus>, Query, nullable = false, description = "Only jobs that stand so."),
+        ("cursor" = Option<String>, Query, nullable = false, pattern = "^[0-9]{1,19}[.][0-9a-f]{32}$",
+            description = "The `next_cursor` of the list before."),
+        ("limit" = Option<usize>, Query, nullable = false, minimum = 1, maximum = 1000,
+            description = "The most jobs. The default is 100."),
+    ),
+    responses((status = OK, description = "Jobs.", body = JobList))
+)]
+#[get("/v1/jobs")]
+pub async fn list_jobs(
+    request: HttpRequest,
+    jobs: Data<Jobs>,
+    call: Call,
+) -> Result<HttpResponse, HttpError> {
+    let [status, cursor, limit] = parameters(&request, ["status", "cursor", "limit"])?;
+    let limit = whole("limit", limit, 1..=LIST_LIMITS.1)?.unwrap_or(LIST_LIMITS.0);
+    let status = status.map(|name| serde_json::from_value::<JobStatus>(name.into())).transpose();
+    let status = status.map_err(|error| ApiError::invalid("status", error.to_string()))?;
+    let place = |cursor: String| {
+        let place =
+            cursor.split_once('.').and_then(|(created, id)| created.parse().ok().zip(id.parse().ok()));
+        place.ok_or_else(|| ApiError::invalid("cursor", "must be the next_cursor of an earlier list"))
+    };
+    let after: Option<(u64, Uuid)> = cursor.map(place).transpose()?;
+
+    let mut listed = jobs.list(call.owner).await?;
+    listed.retain(|(created, job)| {
+        status.is_none_or(|status| job.status == status)
+            && after.is_none_or(|after| (*created, job.id) < after)
+    });
+    let last = listed.get(limit - 1).filter(|_| listed.len() > limit);
+    let next_cursor = last.map(|(created, job)| format!("{created}.{}", job.id.simple()));
+    let list = JobList { jobs: listed.into_iter().take(limit).map(|(_, job)| job).collect(), next_cursor };
+    send(&request, call, vec![json::write(&list)?]).await
 }
 
 /// See how a job stands.
@@ -75,7 +123,7 @@ pub async fn job_status(
         ("offset" = Option<usize>, Query, nullable = false, maximum = 100_000,
             description = "The position of the first item. The default is 0."),
         ("limit" = Option<usize>, Query, nullable = false, minimum = 1, maximum = 100_000,
-            description = "The most results. The default is 1,000. A page also ends at 16 MiB."),
+            description = "The most results. The default is 1,000. A page also ends at 16 MiB, or sooner on a small service."),
     ),
     responses((status = OK, description = "Results in order.", body = Page))
 )]
@@ -83,13 +131,15 @@ pub async fn job_status(
 pub async fn job_results(
     request: HttpRequest,
     jobs: Data<Jobs>,
-    owner: ReqData<Owner>,
     id: Path<String>,
+    call: Call,
 ) -> Result<HttpResponse, HttpError> {
     let [offset, limit] = parameters(&request, ["offset", "limit"])?;
     let offset = whole("offset", offset, 0..=MAX_ITEMS)?.unwrap_or(0);
     let limit = whole("limit", limit, 1..=MAX_ITEMS)?.unwrap_or(DEFAULT_LIMIT);
-    Ok(ok(json::write(&jobs.results(*owner, job_id(&id)?, offset, limit).await?)?))
+    let bytes = call.engine.capacity().page_bytes();
+    let page = json::write(&jobs.results(call.owner, job_id(&id)?, offset, limit, bytes).await?)?;
+    send(&request, call, vec![page]).await
 }
 
 /// Cancel a job.

@@ -23,10 +23,16 @@ pub fn api(config: &mut ServiceConfig) {
     config.service(pricing::batch).service(pricing::implied_volatility);
     config
         .service(jobs::submit_job)
+        .service(jobs::list_jobs)
         .service(jobs::job_status)
         .service(jobs::job_results)
         .service(jobs::cancel_job);
     config.service(operations::health).service(operations::ready).service(operations::metrics);
+}
+
+/// The routes of a worker.
+pub fn of_worker(config: &mut actix_web::web::ServiceConfig) {
+    config.service((operations::health, operations::metrics));
 }
 
 /// Answers what no route took: a wrong method on a known path, or an unknown path.
@@ -35,9 +41,10 @@ pub async fn fallback(request: HttpRequest, spec: Data<OpenApi>) -> HttpResponse
         return HttpResponse::from_error(HttpError(not_found()));
     };
     let allowed = match spec.paths.get_path_item(&pattern) {
+        Some(item) if item.post.is_some() && item.get.is_some() => "GET, HEAD, POST",
         Some(item) if item.post.is_some() => "POST",
-        Some(item) if item.delete.is_some() => "GET, DELETE",
-        _ => "GET",
+        Some(item) if item.delete.is_some() => "GET, HEAD, DELETE",
+        _ => "GET, HEAD",
     };
     let problem = ApiError::new(Code::MethodNotAllowed, format!("{pattern} takes only {allowed}"));
     let mut response = HttpResponse::from_error(HttpError(problem));

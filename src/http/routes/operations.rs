@@ -20,13 +20,7 @@ pub async fn health() -> &'static str {
 ///
 /// A busy service is still ready: it refuses single requests instead. One whose job store is full or
 /// unreachable is not.
-#[utoipa::path(
-    tag = "operations",
-    responses(
-        (status = OK, description = "Ready.", body = String),
-        (status = 503, description = "`shutting_down`, `jobs_unavailable`", body = ApiError, content_type = "application/problem+json"),
-    )
-)]
+#[utoipa::path(tag = "operations", responses((status = OK, description = "Ready.", body = String)))]
 #[get("/ready")]
 pub async fn ready(engine: Data<Engine>, jobs: Data<Jobs>) -> Result<String, HttpError> {
     engine.check_ready()?;

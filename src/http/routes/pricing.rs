@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use actix_web::http::header::ContentType;
-use actix_web::web::{Data, ReqData};
-use actix_web::{HttpResponse, post};
-use snell_api::tasks::{BatchTask, ExerciseTask, ImpliedVolatilityTask, PriceTask};
+use actix_web::{HttpRequest, HttpResponse, post};
+use snell_api::tasks::{BatchTask, ExerciseTask, ImpliedVolatilityTask, PriceTask, Task};
 use snell_api::wire::json;
 use snell_api::wire::reply::{BatchReply, EstimateReply, ExerciseReply, ImpliedVolatilityReply, PriceReply};
 use snell_api::wire::request::{BatchRequest, ExerciseRequest, ImpliedVolatilityRequest, PriceRequest};
 use snell_pricing::Watch;
 
-use crate::engine::{Body, Call, Engine};
+use crate::engine::{Call, Cost};
 use crate::http::error::HttpError;
-use crate::jobs::Owner;
+use crate::http::reply::send;
 use crate::metrics::METRICS;
 
 const PRICE_EXAMPLE: &str = include_str!("../../../examples/max-call.json");
@@ -30,12 +28,11 @@ const EXERCISE_EXAMPLE: &str = include_str!("../../../examples/exercise.json");
     responses((status = OK, description = "The price and its bounds.", body = PriceReply))
 )]
 #[post("/v1/price")]
-pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
-    let limits = engine.capacity.limits();
-    let (call, task) = Call::open(&engine, body, move |body| PriceTask::read(body, limits)).await?;
-    let reply = call.run(task).await?;
+pub async fn price(request: HttpRequest, mut call: Call) -> Result<HttpResponse, HttpError> {
+    let limits = call.limits();
+    let reply = call.answer(move |body, _| PriceTask::read(body, limits)).await?;
     METRICS.record_price(&reply);
-    Ok(ok(json::write(&reply)?))
+    send(&request, call, vec![json::write(&reply)?]).await
 }
 
 /// Price many options.
@@ -48,30 +45,29 @@ pub async fn price(engine: Data<Engine>, body: Body) -> Result<HttpResponse, Htt
     responses((status = OK, description = "A result or an error an item.", body = BatchReply))
 )]
 #[post("/v1/batch")]
-pub async fn batch(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
-    let (limits, threads) = (engine.capacity.limits(), engine.capacity.heavy_threads());
-    let (call, task) = Call::open(&engine, body, move |body| {
-        BatchTask::read(body, limits, threads, &*METRICS, &Watch::default())
-    })
-    .await?;
-    Ok(ok(call.run(task).await?))
+pub async fn batch(request: HttpRequest, mut call: Call) -> Result<HttpResponse, HttpError> {
+    let (limits, threads) = (call.limits(), call.threads());
+    let rest =
+        call.answer(move |body, watch| BatchTask::read(body, limits, threads, &*METRICS, watch)).await?;
+    let cost = Cost::of(&rest, threads);
+    let pieces = if rest.is_empty() { rest.run(&Watch::default())? } else { call.run(rest, cost).await? };
+    send(&request, call, pieces).await
 }
 
 /// Estimate what a price would cost.
 ///
 /// Prices nothing. The work bounds hold up to unknown constants, which are set to 1, with ε the width
-/// over the largest spot. Predicted times are for all the threads of a heavy slot, without the queue.
+/// over the largest spot. Predicted times are for an idle service.
 #[utoipa::path(
     tag = "pricing",
     request_body(content = PriceRequest, example = json!(example(PRICE_EXAMPLE))),
     responses((status = OK, description = "Each method's cost.", body = EstimateReply))
 )]
 #[post("/v1/estimate")]
-pub async fn estimate(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
-    let (limits, threads) = (engine.capacity.limits(), engine.capacity.heavy_threads());
-    let read = move |body: &[u8]| Ok(PriceTask::read(body, limits)?.estimate(threads));
-    let (_, reply) = Call::open(&engine, body, read).await?;
-    Ok(ok(json::write(&reply)?))
+pub async fn estimate(request: HttpRequest, mut call: Call) -> Result<HttpResponse, HttpError> {
+    let (limits, threads) = (call.limits(), call.threads());
+    let reply = call.check(move |body, _| Ok(PriceTask::read(body, limits)?.estimate(threads))).await?;
+    send(&request, call, vec![json::write(&reply)?]).await
 }
 
 /// Decide between exercise and holding.
@@ -84,15 +80,10 @@ pub async fn estimate(engine: Data<Engine>, body: Body) -> Result<HttpResponse, 
     responses((status = OK, description = "A decision a state.", body = ExerciseReply))
 )]
 #[post("/v1/exercise")]
-pub async fn exercise(
-    engine: Data<Engine>,
-    owner: ReqData<Owner>,
-    body: Body,
-) -> Result<HttpResponse, HttpError> {
-    let (limits, rules) = (engine.capacity.limits(), Arc::clone(&engine.rules));
-    let read = move |body: &[u8]| ExerciseTask::read(body, limits, rules, *owner, &*METRICS);
-    let (call, task) = Call::open(&engine, body, read).await?;
-    Ok(ok(call.run(task).await?))
+pub async fn exercise(request: HttpRequest, mut call: Call) -> Result<HttpResponse, HttpError> {
+    let (limits, rules, owner) = (call.limits(), Arc::clone(&call.engine.rules), call.owner);
+    let reply = call.answer(move |body, _| ExerciseTask::read(body, limits, rules, owner, &*METRICS)).await?;
+    send(&request, call, vec![reply]).await
 }
 
 /// Find the volatility that gives a price.
@@ -104,15 +95,10 @@ pub async fn exercise(
     responses((status = OK, description = "The volatility.", body = ImpliedVolatilityReply))
 )]
 #[post("/v1/implied-volatility")]
-pub async fn implied_volatility(engine: Data<Engine>, body: Body) -> Result<HttpResponse, HttpError> {
-    let limits = engine.capacity.limits();
-    let (call, task) =
-        Call::open(&engine, body, move |body| ImpliedVolatilityTask::read(body, limits)).await?;
-    Ok(ok(json::write(&call.run(task).await?)?))
-}
-
-pub(super) fn ok(json: Vec<u8>) -> HttpResponse {
-    HttpResponse::Ok().content_type(ContentType::json()).body(json)
+pub async fn implied_volatility(request: HttpRequest, mut call: Call) -> Result<HttpResponse, HttpError> {
+    let limits = call.limits();
+    let reply = call.answer(move |body, _| ImpliedVolatilityTask::read(body, limits)).await?;
+    send(&request, call, vec![json::write(&reply)?]).await
 }
 
 pub(super) fn example(text: &str) -> serde_json::Value {

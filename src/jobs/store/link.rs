@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::nats::{Nats, NatsUrl};
+use super::nats::{Nats, NatsServers};
 use super::sqlite::Sqlite;
 use super::{Fault, FaultKind, Result, Store};
 
@@ -19,7 +19,7 @@ pub enum Place {
     /// The user's folder for state. Jobs are off, and nothing else suffers, while it cannot be used.
     Default(Option<PathBuf>),
     Folder(PathBuf),
-    Nats(NatsUrl),
+    Nats(NatsServers),
 }
 
 pub struct Link {
@@ -94,7 +94,7 @@ impl Place {
             Self::Default(Some(folder)) | Self::Folder(folder) => {
                 Arc::new(Sqlite::open(folder.clone()).await?)
             }
-            Self::Nats(url) => Arc::new(Nats::connect(url).await?),
+            Self::Nats(servers) => Arc::new(Nats::connect(servers).await?),
         })
     }
 }
@@ -104,7 +104,7 @@ impl Display for Place {
         match self {
             Self::Default(None) => f.write_str("nowhere"),
             Self::Default(Some(folder)) | Self::Folder(folder) => folder.display().fmt(f),
-            Self::Nats(url) => url.fmt(f),
+            Self::Nats(servers) => servers.fmt(f),
         }
     }
 }

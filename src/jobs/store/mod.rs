@@ -1,6 +1,6 @@
-//! The little that jobs need of a store: small records that change, large files that do not, and a queue.
+//! The little that jobs need of a store: small records that change, and large files that do not.
 //!
-//! Stores hold opaque bytes. No operation spans two of the three, so their users order their writes such that
+//! Stores hold opaque bytes. No operation spans both kinds, so their users order their writes such that
 //! a crash between any two loses nothing.
 
 mod link;
@@ -11,9 +11,11 @@ use std::fmt::{self, Display};
 
 use async_trait::async_trait;
 pub use link::{Link, Place};
+pub use nats::NatsServers;
 
-/// The version of all that is stored: tables, streams, keys and encodings.
-const FORMAT: u32 = 1;
+/// The version of all that is stored: tables, streams, keys and encodings. Format 1 differs only by a queue of chunks,
+/// which the records make needless.
+const FORMAT: u32 = 2;
 
 pub type Result<T> = std::result::Result<T, Fault>;
 
@@ -35,15 +37,11 @@ pub trait Store: Send + Sync {
     /// Writes named files of any size. One that exists stays as it is. Returns whether all were new.
     async fn write(&self, folder: &str, files: Vec<(String, Vec<u8>)>) -> Result<bool>;
 
+    /// Leaves nothing of the folder's files on the disk.
     async fn erase(&self, folder: &str) -> Result<()>;
 
-    async fn enqueue(&self, messages: Vec<Vec<u8>>) -> Result<()>;
-
-    /// Waits a few seconds at most for a message. It comes again, here or elsewhere, until it is finished.
-    async fn take(&self) -> Result<Option<Box<dyn Delivery>>>;
-
-    /// Messages that are not finished.
-    async fn queued(&self) -> Result<u64>;
+    /// Those that have files.
+    async fn folders(&self) -> Result<Vec<String>>;
 
     /// Fails if the store plainly cannot take a job. Quick enough for every request.
     fn glance(&self) -> Result<()>;
@@ -51,23 +49,8 @@ pub trait Store: Send + Sync {
     /// Fails unless the store works, and can take this many bytes.
     async fn check(&self, room: Option<usize>) -> Result<()>;
 
-    /// Whether other processes may take from the queue.
+    /// Whether other processes may use it at the same time.
     fn is_shared(&self) -> bool;
-}
-
-#[async_trait]
-pub trait Delivery: Send + Sync {
-    fn message(&self) -> &[u8];
-
-    /// How often the message was taken before, and then neither finished nor given back.
-    fn deaths(&self) -> u32;
-
-    /// Must be called every second or so, or the taker counts as dead.
-    async fn hold(&self) -> Result<()>;
-
-    async fn finish(&self) -> Result<()>;
-
-    async fn give_back(&self) -> Result<()>;
 }
 
 /// Grows with each change of a record.
@@ -128,7 +111,7 @@ impl Display for Fault {
 /// `found` is `None` where something else wrote the store.
 fn check_format(found: Option<u32>) -> Result<()> {
     let message = match found {
-        Some(FORMAT) => return Ok(()),
+        Some(1..=FORMAT) => return Ok(()),
         Some(newer) if newer > FORMAT => format!(
             "the job store has format {newer}, from a newer Snell; this one reads format {FORMAT}, so upgrade it"
         ),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Reply, Service, eventually};
-use crate::requests::{max_call, with};
+use crate::requests::{endless, max_call, with};
 
 pub struct Job<'a> {
     service: &'a Service,
@@ -99,6 +99,16 @@ pub fn quick(count: usize) -> impl Iterator<Item = Value> {
         let strike = 80.0 + n as f64 / 100.0;
         json!({"contract": {"right": "put", "strike": strike, "maturity": 1, "exercise": "european"}})
     })
+}
+
+/// A batch of [`quick`] items that all have this id.
+pub fn named(id: &str, count: usize) -> Value {
+    with(batch([]), "/items", quick(count).map(|item| with(item, "/id", json!(id))).collect())
+}
+
+/// An item that outlasts any test.
+pub fn stuck() -> Value {
+    with(endless(), "/accuracy/time_limit_ms", json!(3_600_000))
 }
 
 /// Items that take about a tenth of a second.

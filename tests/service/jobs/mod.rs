@@ -1,7 +1,8 @@
 //! Jobs. What [`suite`] tests holds on both stores.
 
-mod client;
+pub mod client;
 mod nats;
+mod nats_access;
 mod site;
 mod sqlite;
 mod suite;

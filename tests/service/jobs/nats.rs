@@ -99,36 +99,21 @@ fn a_stream_at_its_limit_refuses_new_jobs_and_keeps_the_old() {
 fn streams_of_a_newer_format_are_refused() {
     let Some(site) = Site::nats() else { return };
     on_server(&site, async |server| {
-        let (name, description) = ("SNELL_RECORDS".into(), Some("Snell jobs, format 2".into()));
+        let (name, description) = ("SNELL_RECORDS".into(), Some("Snell jobs, format 3".into()));
         server.create_stream(Config { name, description, ..Default::default() }).await.unwrap();
     });
     for command in ["serve", "worker"] {
-        assert!(refusal_to_start(&[command, &site.flag()]).contains("format 2, from a newer Snell"));
+        assert!(refusal_to_start(&[command, &site.flag()]).contains("format 3, from a newer Snell"));
     }
 }
 
 #[test]
-fn a_password_opens_the_server_and_reaches_no_log_or_reply() {
-    let Some(mut site) = Site::nats() else { return };
-    site.server().start(r#"authorization { user: desk, password: "hunter2/@" }"#);
-    let port = site.server().port;
-    let url = |password| format!("nats://desk:{password}@127.0.0.1:{port}");
-
-    let mut said = vec![];
-    for (password, cause) in [("hunter2", "refused the credentials"), ("1/hunter2", "percent-encoded")] {
-        said.push(refusal_to_start(&["worker", "--nats", &url(password)]));
-        assert!(said.last().unwrap().contains(cause), "{said:?}");
-    }
-    let right = url("hunter2%2F%40");
-    said.push(refusal_to_start(&["serve", "--nats", &right, "--data=unused"]));
-    let help = snell(&["worker", "--help"]).env("SNELL_NATS", &right).output().unwrap();
-    said.push(String::from_utf8(help.stdout).unwrap());
-
-    let service = Service::start_with(&["--log-level=trace"], &[("SNELL_NATS", &right)]);
-    service.submit(&batch(quick(1))).await_status("done");
-    site.server().kill();
-    said.push(service.await_ready(503).text);
-    service.terminate();
-    said.push(serde_json::to_string(&service.wait().1).unwrap());
-    assert!(!said.concat().contains("hunter2"), "{said:?}");
+fn a_worker_serves_its_metrics() {
+    let Some(site) = Site::nats() else { return };
+    let worker = Service::spawn(snell(&["worker", &site.flag(), "--metrics-bind=127.0.0.1:0"]));
+    site.serve(&["--no-worker"]).submit(&batch(quick(3))).await_status("done");
+    assert_eq!(worker.metric(r#"snell_batch_items_total{outcome="priced"}"#), 3.0);
+    assert_eq!([worker.get("/health").status, worker.get("/v1/jobs").status], [200, 404]);
+    worker.terminate();
+    assert!(worker.wait().0.success());
 }

@@ -37,10 +37,7 @@ impl Site {
             env::split_paths(&path).chain(["/usr/sbin".into()]).map(|bin| bin.join("nats-server"));
         let Some(program) = programs.find(|program| program.is_file()) else {
             assert!(env::var_os("SNELL_TEST_NATS").is_none(), "nats-server is not installed");
-            let test = std::thread::current();
-            let notice = format!("SKIPPED for want of nats-server: {}\n", test.name().unwrap());
-            // Unlike `eprintln`, this shows for a test that passes.
-            io::stderr().write_all(notice.as_bytes()).unwrap();
+            skip("nats-server");
             return None;
         };
         let folder = TempDir::new().unwrap();
@@ -116,6 +113,12 @@ impl Drop for Killed {
     fn drop(&mut self) {
         self.0.kill().and_then(|()| self.0.wait()).unwrap();
     }
+}
+
+/// Unlike `eprintln`, this shows for a test that passes.
+pub fn skip(for_want_of: &str) {
+    let notice = format!("SKIPPED for want of {for_want_of}: {}\n", std::thread::current().name().unwrap());
+    io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// Seeded waits of up to this many milliseconds.

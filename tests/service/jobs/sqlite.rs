@@ -2,15 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use rusqlite::Connection;
-use serde_json::json;
 
-use super::client::{batch, quick};
-use super::site::Site;
-use crate::harness::{Service, refusal_to_start, snell};
-use crate::requests::{cheap, endless, with};
+use super::client::{batch, named, quick, stuck};
+use super::site::{Site, skip};
+use crate::harness::{Service, eventually, refusal_to_start, snell, snell_after};
+use crate::requests::cheap;
 
 fn edit(site: &Site, sql: &str) {
     Connection::open(site.data().join("jobs.sqlite")).unwrap().execute_batch(sql).unwrap();
@@ -55,22 +53,22 @@ fn a_folder_is_never_taken_for_a_uri() {
 }
 
 #[test]
-fn an_erased_job_leaves_no_trade_in_the_folder() {
+fn files_that_no_record_leads_to_are_swept() {
     let site = Site::sqlite();
-    let service = site.serve(&[]);
-    let jobs = [("kept-trade", 3), ("erased-trade", 2), ("erased-trade", 300), ("kept-trade", 3)].map(
-        |(id, count)| {
-            let items: Vec<_> = quick(count).map(|item| with(item, "/id", json!(id))).collect();
-            service.submit(&with(batch([]), "/items", json!(items)))
-        },
+    let [_, lost] = {
+        let service = site.serve(&[]);
+        ["kept-trade", "lost-trade"]
+            .map(|name| service.submit(&named(name, 300)).await_status("done")["id"].clone())
+    };
+    edit(
+        &site,
+        &format!("DELETE FROM records WHERE key = 'job.{}' OR key GLOB 'open.*'", lost.as_str().unwrap()),
     );
-    jobs[3].await_status("done");
-    assert!(site.holds("erased-trade"));
+    assert!(site.holds("lost-trade"));
 
-    for job in &jobs[1..3] {
-        job.delete("?erase=true").ok();
-    }
-    assert!(site.holds("kept-trade") && !site.holds("erased-trade"));
+    let _service = site.serve(&[]);
+    eventually("the sweep", || !site.holds("lost-trade"));
+    assert!(site.holds("kept-trade"));
 }
 
 #[test]
@@ -78,7 +76,7 @@ fn a_newer_or_foreign_file_is_refused_and_left_alone() {
     let site = Site::sqlite();
     drop(site.serve(&[]));
     for (change, cause) in
-        [("user_version = 2", "format 2, from a newer Snell"), ("application_id = 0", "not written by")]
+        [("user_version = 3", "format 3, from a newer Snell"), ("application_id = 0", "not written by")]
     {
         edit(&site, &format!("PRAGMA {change}"));
         let before = fs::read(site.data().join("jobs.sqlite")).unwrap();
@@ -90,9 +88,7 @@ fn a_newer_or_foreign_file_is_refused_and_left_alone() {
 #[test]
 fn a_file_that_cannot_grow_gives_503_and_loses_nothing() {
     let site = Site::sqlite();
-    let mut limited = Command::new("bash");
-    limited.args(["-c", r#"ulimit -f 600; exec "$@""#, "-", env!("CARGO_BIN_EXE_snell")]).env_clear();
-    let service = Service::launch(limited, &[&site.flag()], &[]);
+    let service = Service::launch(snell_after("ulimit -f 600"), &[&site.flag()], &[]);
     // The items fit, but not their results.
     let large = batch(quick(3000));
     let id = service.submit(&large).id;
@@ -107,21 +103,17 @@ fn a_file_that_cannot_grow_gives_503_and_loses_nothing() {
 }
 
 #[test]
-fn what_a_crash_cut_short_is_queued_or_cleared_and_damage_stops_one_job() {
+fn what_a_crash_cut_short_is_cleared_and_damage_stops_one_job() {
     let site = Site::sqlite();
     let service = site.serve(&[]);
-    let call = endless().to_string();
-    let _pause = service.post_raw(call.len(), &call);
-    service.await_metric(r#"snell_running_tasks{lane="heavy"}"#, 1.0);
-    // The runner may have been waiting for the first.
-    let [_, unqueued, damaged, unborn] = [1, 2, 3, 4].map(|items| service.submit(&batch(quick(items))).id);
+    let [damaged, unborn] = [(); 2].map(|()| service.submit(&batch([stuck()])).id);
     drop(service);
     let folder =
         |id| format!("(SELECT CAST(value AS TEXT) ->> 'folder' FROM records WHERE key = 'job.{id}')");
     edit(
         &site,
         &format!(
-            "DELETE FROM queue; DELETE FROM files WHERE name = 'block-0' AND folder = {};
+            "DELETE FROM files WHERE name = 'block-0' AND folder = {};
          DELETE FROM records WHERE key = 'job.{unborn}';
          UPDATE records SET value = CAST(json_set(CAST(value AS TEXT), '$.created', 0) AS BLOB)",
             folder(&damaged),
@@ -129,9 +121,36 @@ fn what_a_crash_cut_short_is_queued_or_cleared_and_damage_stops_one_job() {
     );
 
     let service = site.serve(&[]);
-    assert_eq!(service.job(&unqueued).await_results().len(), 2);
     service.job(&damaged).await_status("cancelled");
+    assert_eq!(service.submit(&batch(quick(2))).await_results().len(), 2);
     drop(service);
     let file = Connection::open(site.data().join("jobs.sqlite")).unwrap();
-    assert_eq!(file.query_row("SELECT count(DISTINCT folder) FROM files", [], |row| row.get(0)), Ok(3));
+    assert_eq!(file.query_row("SELECT count(DISTINCT folder) FROM files", [], |row| row.get(0)), Ok(2));
+}
+
+#[test]
+fn on_a_full_disk_a_job_can_be_erased_and_its_room_used_again() {
+    let site = Site::sqlite();
+    // The disk exists only for the service, which needs no root for it where the system allows user namespaces.
+    let mount = format!("mkdir -p {0} && mount -t tmpfs -o size=16m tmpfs {0}", site.data().display());
+    let unshared = |script: &str| {
+        let mut command = std::process::Command::new("unshare");
+        command.args(["-rm", "bash", "-ec", script, "-", env!("CARGO_BIN_EXE_snell")]).env_clear();
+        command
+    };
+    if !unshared(&mount).output().is_ok_and(|output| output.status.success()) {
+        return skip("a disk of its own");
+    }
+    let service = Service::launch(unshared(&format!(r#"{mount}; exec "$@""#)), &[&site.flag()], &[]);
+    let [large, small] = [10_000, 1].map(|count| service.submit(&batch(quick(count))));
+    large.await_status("done");
+    small.await_status("done");
+    let ballast = format!("/proc/{}/root{}/ballast", service.pid(), site.data().display());
+    assert!(fs::write(ballast, vec![0; 16 << 20]).is_err());
+    service.await_ready(503);
+
+    large.delete("?erase=true").ok();
+    service.await_ready(200);
+    assert_eq!(small.results(1).len(), 1);
+    assert_eq!(service.submit(&batch(quick(2000))).await_results().len(), 2000);
 }

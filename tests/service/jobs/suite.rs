@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::client::{accepted, batch, ids, quick, sampled, timeless};
+use super::client::{accepted, batch, ids, named, quick, sampled, stuck, timeless};
 use super::site::{Site, random_waits};
 use crate::harness::{Service, eventually};
-use crate::requests::{cheap, endless, example, with};
+use crate::requests::{endless, example, with};
 
 macro_rules! on_both_stores {
     ($($test:ident),* $(,)?) => {
@@ -30,7 +30,10 @@ on_both_stores![
     cancelling_keeps_the_results_so_far_and_frees_the_threads,
     the_quota_counts_unfinished_jobs,
     only_ended_jobs_expire,
-    a_call_pauses_a_job_without_spending_its_time_limit,
+    a_job_goes_on_beside_a_long_call_and_large_batches,
+    a_short_job_passes_long_ones,
+    jobs_are_listed_newest_first,
+    an_erased_job_leaves_no_trade_on_the_disk_whenever_it_is_erased,
     random_kills_lose_and_repeat_nothing,
     an_item_that_keeps_killing_the_process_fails_alone,
     a_clean_stop_costs_no_attempt,
@@ -39,11 +42,6 @@ on_both_stores![
 
 const KEYS: [&str; 2] = ["first-key-0123456789", "second-key-0123456789"];
 const WORKING: &str = r#"snell_running_tasks{lane="spare"}"#;
-
-/// Outlasts any test.
-fn stuck() -> Value {
-    with(endless(), "/accuracy/time_limit_ms", json!(3_600_000))
-}
 
 /// Two quick items on each side of one that never ends. Returns the job's id, once only that one is left.
 fn submit_stuck(service: &Service) -> String {
@@ -121,7 +119,7 @@ fn bad_requests_are_refused_by_name(site: Site) {
             reply.problem(404, "not_found");
         }
     }
-    assert_eq!(service.post(&format!("/v1/jobs/{}", job.id), "").header("allow"), "GET, DELETE");
+    assert_eq!(service.post(&format!("/v1/jobs/{}", job.id), "").header("allow"), "GET, HEAD, DELETE");
 }
 
 fn a_retry_gives_the_same_job_and_another_body_a_conflict(site: Site) {
@@ -163,6 +161,8 @@ fn a_key_sees_only_its_own_jobs_and_is_not_stored(site: Site) {
         service.send(method, &path, &[], b"").problem(401, "unauthorized");
         send(0, method, &path, "").ok();
     }
+    let listed = send(1, "GET", "/v1/jobs", "").ok();
+    assert!(listed["jobs"].as_array().unwrap().len() == 1 && listed["jobs"][0]["id"] == ids[1], "{listed}");
     assert!(site.holds(&ids[0]) && !site.holds("-key-"));
 }
 
@@ -173,18 +173,18 @@ fn cancelling_keeps_the_results_so_far_and_frees_the_threads(site: Site) {
     let page = job.get("/results").ok();
     assert_eq!((&page["status"], &page["next_offset"]), (&json!("running"), &json!(2)));
     assert_eq!(ids(&timeless(&page)), [0, 1]);
-    let waiting = service.submit(&batch(quick(1)));
-    assert_eq!(waiting.get("/results").ok(), json!({"status": "queued", "next_offset": 0, "results": []}));
+    let other = service.submit(&batch(quick(1)));
 
     let cancelled = job.delete("").ok();
     assert_eq!(cancelled["status"], "cancelled");
-    waiting.await_status("done");
+    other.await_status("done");
+    service.await_metric(WORKING, 0.0);
     assert_eq!(job.delete("").ok(), cancelled);
     assert_eq!(ids(&job.results(2)), [0, 1, 1000, 1001, 1002, 1003, 1004]);
 
     job.delete("?erase=true").ok();
     job.get("").problem(404, "not_found");
-    assert_eq!(waiting.results(1).len(), 1);
+    assert_eq!(other.results(1).len(), 1);
 }
 
 fn the_quota_counts_unfinished_jobs(site: Site) {
@@ -201,32 +201,77 @@ fn the_quota_counts_unfinished_jobs(site: Site) {
 
 fn only_ended_jobs_expire(site: Site) {
     let service = site.serve(&["--job-retention-hours=0.0001"]);
-    let [short, long, behind] =
-        [batch(quick(1)), batch([stuck()]), batch(quick(1))].map(|batch| service.submit(&batch));
+    let [short, long] = [batch(quick(1)), batch([stuck()])].map(|batch| service.submit(&batch));
     eventually("the expiry", || short.get("").status == 404);
     sleep(Duration::from_millis(600));
-    assert_eq!([&long, &behind].map(|job| job.get("").ok()["status"].clone()), ["running", "queued"]);
+    assert_eq!(long.get("").ok()["status"], "running");
 
     long.delete("").ok();
-    eventually("the others' expiry", || [&long, &behind].iter().all(|job| job.get("").status == 404));
+    eventually("the other's expiry", || long.get("").status == 404);
 }
 
-fn a_call_pauses_a_job_without_spending_its_time_limit(site: Site) {
+/// Its share is a ninth, so the item would run into its time limit if its clock did not stop.
+fn a_job_goes_on_beside_a_long_call_and_large_batches(site: Site) {
     let service = site.serve(&[]);
-    let item = with(sampled(1).next().unwrap(), "/settings/test_paths", json!(3_000_000));
-    let one = batch([with(item, "/accuracy/time_limit_ms", json!(8000))]);
+    let item = sampled(1).next().unwrap();
+    let alone_ms = service.post("/v1/price", &item).ok()["cost"]["elapsed_ms"].as_f64().unwrap();
+    let one = batch([with(item, "/accuracy/time_limit_ms", json!((6.0 * alone_ms) as u64 + 500))]);
     let expected = service.batch_results(&one);
 
-    let job = service.submit(&one);
-    eventually("the item's start", || job.get("").ok()["status"] != "queued");
-    sleep(Duration::from_millis(50));
     let call = endless().to_string();
-    let call = service.post_raw(call.len(), &call);
-    sleep(Duration::from_millis(8100));
-    service.post("/v1/price", &cheap()).ok();
-    assert_eq!(job.finished(), 0, "it made way");
-    drop(call);
+    let _call = service.post_raw(call.len(), &call);
+    let job = service.submit(&one);
+    eventually("the item", || service.batch_results(&batch(quick(200))).len() == 200 && job.finished() == 1);
     assert_eq!(job.await_results(), expected);
+}
+
+fn a_short_job_passes_long_ones(site: Site) {
+    let service = site.serve(&[]);
+    let long = [(); 3].map(|()| service.submit(&batch(vec![stuck(); 1500])));
+    await_stuck(&service);
+    assert_eq!(service.submit(&batch(quick(1).chain(sampled(1)))).await_results().len(), 2);
+    assert!(long.iter().all(|job| job.finished() == 0));
+    await_stuck(&service);
+}
+
+fn jobs_are_listed_newest_first(site: Site) {
+    let service = site.serve(&[]);
+    assert_eq!(service.get("/v1/jobs").ok(), json!({"jobs": []}));
+    let [first, second] = [1, 2].map(|count| service.submit(&batch(quick(count))).await_status("done"));
+    let third = service.submit(&batch([stuck()])).delete("").ok();
+    let list = |query: &str| service.get(&format!("/v1/jobs?{query}"));
+    assert_eq!(list("limit=3").ok(), json!({"jobs": [third, second, first]}));
+
+    let start = list("status=done&limit=1").ok();
+    assert_eq!(start["jobs"], json!([second]));
+    service.job(second["id"].as_str().unwrap()).delete("?erase=true").ok();
+    let cursor = start["next_cursor"].as_str().unwrap();
+    assert_eq!(list(&format!("cursor={cursor}")).ok(), json!({"jobs": [first]}));
+    for (query, name) in [("status=lost", "status"), ("cursor=7", "cursor"), ("limit=1001", "limit")] {
+        assert_eq!(list(query).problem(422, "invalid_request")["errors"][0]["field"], name);
+    }
+}
+
+fn an_erased_job_leaves_no_trade_on_the_disk_whenever_it_is_erased(site: Site) {
+    let service = site.serve(&[]);
+    let [kept, done] = ["kept-trade", "erased-trade"].map(|name| service.submit(&named(name, 300)));
+    let (results, _) = (kept.await_results(), done.await_results());
+    assert!(site.holds("erased-trade"));
+    done.delete("?erase=true").ok();
+    assert!(!site.holds("erased-trade"));
+
+    for wait in random_waits(150).take(12) {
+        let job = service.submit(&named("erased-trade", 3000));
+        sleep(wait);
+        thread::scope(|scope| {
+            let reader = scope.spawn(|| job.get("/results?limit=3000").status);
+            job.delete("?erase=true").ok();
+            assert!(matches!(reader.join().unwrap(), 200 | 404));
+        });
+    }
+    service.await_metric(WORKING, 0.0);
+    eventually("the last late result to go", || !site.holds("erased-trade"));
+    assert!(site.holds("kept-trade") && kept.results(1000) == results);
 }
 
 fn random_kills_lose_and_repeat_nothing(site: Site) {

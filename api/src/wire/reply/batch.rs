@@ -11,24 +11,14 @@ use crate::wire::request::Id;
 #[derive(ToSchema)]
 pub struct BatchReply {
     /// One an item, in order.
-    #[expect(dead_code, reason = "it is only described: each item is written as it ends, and then joined")]
+    #[expect(dead_code, reason = "it is only described: each item is written as it ends")]
     results: Vec<ItemReply>,
 }
 
 impl BatchReply {
-    /// The JSON of a reply, from that of its [`ItemReply`]s.
-    pub fn join(results: &[Vec<u8>]) -> Vec<u8> {
-        let (opening, closing) = (br#"{"results":["#, b"]}\n");
-        let length: usize = results.iter().map(|result| result.len() + 1).sum();
-        let mut json = Vec::with_capacity(opening.len() + length + closing.len());
-        json.extend(opening);
-        for (i, result) in results.iter().enumerate() {
-            json.extend((i > 0).then_some(b','));
-            json.extend(result);
-        }
-        json.extend(closing);
-        json
-    }
+    /// What stands before and after the JSON of the [`ItemReply`]s, which commas separate.
+    pub const OPENING: &str = r#"{"results":["#;
+    pub const CLOSING: &str = "]}\n";
 }
 
 /// An item's `result`, or else its `error`.

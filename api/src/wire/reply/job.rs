@@ -1,15 +1,12 @@
 //! How a job stands, and its results.
 
 use chrono::{DateTime, SecondsFormat};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::ItemReply;
-
-/// A page ends early once it is this long.
-const PAGE_BYTES: usize = 16 << 20;
 
 /// A job.
 #[derive(Debug, Serialize, ToSchema)]
@@ -22,7 +19,7 @@ pub struct JobReply {
     #[schema(value_type = String, format = "uuid", example = "0b9d6a52-3c1e-4f7a-9d55-6e2f8a41c7d3")]
     pub id: Uuid,
     /// How the job stands.
-    status: JobStatus,
+    pub status: JobStatus,
     /// How far it has come.
     progress: Progress,
     /// When it was accepted.
@@ -39,7 +36,7 @@ pub struct JobReply {
 }
 
 /// `done` and `cancelled` are final. A job is done when every item has a result or an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(example = "running")]
 pub enum JobStatus {
@@ -81,6 +78,17 @@ impl JobReply {
     }
 }
 
+/// Some of an API key's jobs.
+#[derive(Serialize, ToSchema)]
+pub struct JobList {
+    /// The newest first.
+    pub jobs: Vec<JobReply>,
+    /// The `cursor` of the next list. Absent on the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false, example = "1799085600000.0b9d6a523c1e4f7a9d556e2f8a41c7d3")]
+    pub next_cursor: Option<String>,
+}
+
 /// Some of a job's results.
 #[derive(Serialize, ToSchema)]
 #[schema(as = JobResults)]
@@ -101,8 +109,9 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(status: JobStatus, limit: usize) -> Self {
-        Self { status, next_offset: None, results: vec![], room: (limit, PAGE_BYTES) }
+    /// It is full at `limit` results, or once they take `bytes`.
+    pub fn new(status: JobStatus, limit: usize, bytes: usize) -> Self {
+        Self { status, next_offset: None, results: vec![], room: (limit, bytes) }
     }
 
     pub fn is_full(&self) -> bool {

@@ -14,7 +14,7 @@ pub use batch::{BatchReply, ItemReply};
 pub use estimate::EstimateReply;
 pub use exercise::ExerciseReply;
 pub use implied::ImpliedVolatilityReply;
-pub use job::{JobReply, JobStatus, Page, Progress};
+pub use job::{JobList, JobReply, JobStatus, Page, Progress};
 pub use price::{Cost, PriceReply};
 pub use risk::{Estimate, Greeks};
 

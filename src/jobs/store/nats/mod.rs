@@ -1,62 +1,43 @@
-//! Three JetStream streams, which any number of processes share. Needs nats-server 2.9 or later.
+//! Two JetStream streams, which any number of processes share. Needs nats-server 2.9 or later.
 
-mod url;
+mod servers;
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
-use async_nats::ConnectErrorKind;
 use async_nats::connection::State;
-use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{self, DiscardPolicy, RawMessageErrorKind, Stream};
-use async_nats::jetstream::{self, AckKind, Context, ErrorCode};
+use async_nats::jetstream::{self, Context, ErrorCode};
 use async_trait::async_trait;
-use futures_util::stream::iter;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use uuid::Uuid;
 
-pub use self::url::NatsUrl;
-use super::{Delivery, FORMAT, Fault, FaultKind, Keep, Result, Revision, Store, check_format};
+pub use self::servers::NatsServers;
+use super::{FORMAT, Fault, FaultKind, Keep, Result, Revision, Store, check_format};
 
 const RECORDS: &str = "snell.records";
 const FILES: &str = "snell.files";
-const QUEUE: &str = "snell.queue";
-const CONSUMER: &str = "workers";
 /// Each stream's description is this and the format's number.
 const DESCRIPTION: &str = "Snell jobs, format ";
 
 /// On the last message of a long file: the subject of its earlier parts, and their number.
 const PARTS_HEADER: &str = "Snell-Parts";
-/// A message that nobody holds for this long goes to another process.
-const ACK_WAIT: Duration = Duration::from_secs(5);
-const PULL_WAIT: Duration = Duration::from_secs(2);
 /// Pauses for a rival writer, which double from a millisecond.
 const RIVAL_WAITS: u32 = 11;
-const QUEUE_AGE: Duration = Duration::from_secs(7 * 86_400);
 
 pub struct Nats {
     context: Context,
     records: Stream,
     files: Stream,
-    consumer: PullConsumer,
 }
 
 impl Nats {
-    pub async fn connect(url: &NatsUrl) -> Result<Self> {
-        let options = (url.options().name("snell"))
-            .connection_timeout(Duration::from_secs(2))
-            .ping_interval(Duration::from_secs(5))
-            .reconnect_delay_callback(|attempts| Duration::from_millis(50 * attempts.min(10) as u64));
-        let client = options.connect(&url.0[..]).await.map_err(|error| match error.kind() {
-            ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
-                Fault::new(FaultKind::Refused, "NATS refused the credentials")
-            }
-            kind => Fault::new(FaultKind::Unavailable, format_args!("NATS is unreachable: {kind}")),
-        })?;
-        Self::set_up(jetstream::new(client)).await
+    pub async fn connect(servers: &NatsServers) -> Result<Self> {
+        Self::set_up(jetstream::new(servers.connect().await?)).await
     }
 
     /// Creates what is missing. What exists keeps its settings, such as an operator's number of replicas.
@@ -74,20 +55,18 @@ impl Nats {
         let latest_only = stream::Config { max_messages_per_subject: 1, ..keeping.clone() };
         let records = open("SNELL_RECORDS", format!("{RECORDS}.>"), latest_only).await?;
         let files = open("SNELL_FILES", format!("{FILES}.>"), keeping).await?;
-        // Not work-queue retention: a server that is killed while such a stream is empty can restart its
-        // sequence behind the consumer, which then skips messages.
-        let aging = stream::Config { max_age: QUEUE_AGE, ..Default::default() };
-        let queue = open("SNELL_QUEUE", QUEUE.into(), aging).await?;
-        // Deliveries have no limit, since the taker must see the last one to write its error.
-        let config = pull::Config {
-            durable_name: Some(CONSUMER.into()),
-            ack_wait: ACK_WAIT,
-            max_ack_pending: -1,
-            max_waiting: 10_000,
-            ..Default::default()
-        };
-        let consumer = queue.get_or_create_consumer(CONSUMER, config).await.map_err(unavailable)?;
-        Ok(Self { context, records, files, consumer })
+        Ok(Self { context, records, files })
+    }
+
+    /// What follows the stream's own words in each subject that matches the pattern.
+    async fn names(&self, stream: &Stream, root: &str, pattern: &str) -> Result<Vec<String>> {
+        self.glance()?;
+        let subjects = stream.info_with_subjects(format!("{root}.{pattern}")).await.map_err(unavailable)?;
+        subjects
+            .map_ok(|(subject, _)| subject[root.len() + 1..].to_owned())
+            .try_collect()
+            .await
+            .map_err(unavailable)
     }
 
     async fn last(&self, stream: &Stream, subject: String) -> Result<Option<StreamMessage>> {
@@ -150,11 +129,7 @@ impl Store for Nats {
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        self.glance()?;
-        let subjects = self.records.info_with_subjects(format!("{RECORDS}.{prefix}.>")).await;
-        let keys =
-            subjects.map_err(unavailable)?.map_ok(|(subject, _)| subject[RECORDS.len() + 1..].to_owned());
-        keys.try_collect().await.map_err(unavailable)
+        self.names(&self.records, RECORDS, &format!("{prefix}.>")).await
     }
 
     async fn remove(&self, key: &str) -> Result<()> {
@@ -186,29 +161,25 @@ impl Store for Nats {
         Ok(all_new)
     }
 
+    /// A purge only marks messages as gone. Deleting each makes the server overwrite it.
     async fn erase(&self, folder: &str) -> Result<()> {
-        self.purge(&self.files, format!("{FILES}.{folder}.>")).await
+        for name in self.names(&self.files, FILES, &format!("{folder}.>")).await? {
+            let subject = format!("{FILES}.{name}");
+            if let Some(message) = self.last(&self.files, subject.clone()).await?
+                && let Err(error) = self.files.delete_message(message.sequence).await
+                // Another process may have been quicker.
+                && self.last(&self.files, subject).await?.is_some()
+            {
+                return Err(unavailable(error));
+            }
+        }
+        Ok(())
     }
 
-    async fn enqueue(&self, messages: Vec<Vec<u8>>) -> Result<()> {
-        let sent = iter(messages).map(|bytes| self.publish(QUEUE.into(), message(&bytes)));
-        sent.buffered(64).try_for_each(|_| async { Ok(()) }).await
-    }
-
-    /// One message at a time: one that waited here could not go to an idle process.
-    async fn take(&self) -> Result<Option<Box<dyn Delivery>>> {
-        self.glance()?;
-        let mut batch =
-            self.consumer.batch().max_messages(1).expires(PULL_WAIT).messages().await.map_err(unavailable)?;
-        // A server that has restarted never answers.
-        let message = tokio::time::timeout(PULL_WAIT * 3 / 2, batch.next()).await.unwrap_or_default();
-        Ok(message.transpose().map_err(unavailable)?.map(|message| Box::new(message) as _))
-    }
-
-    async fn queued(&self) -> Result<u64> {
-        self.glance()?;
-        let info = self.consumer.get_info().await.map_err(unavailable)?;
-        Ok(info.num_pending + info.num_ack_pending as u64)
+    async fn folders(&self) -> Result<Vec<String>> {
+        let names = self.names(&self.files, FILES, ">").await?;
+        let folders: BTreeSet<_> = names.iter().filter_map(|name| name.split('.').next()).collect();
+        Ok(folders.into_iter().map(String::from).collect())
     }
 
     /// While it reconnects, the client would hold a request until its timeout.
@@ -224,37 +195,11 @@ impl Store for Nats {
         Self::set_up(self.context.clone()).await?;
         let Some(room) = room else { return Ok(()) };
         let written = self.write("probe", vec![(Uuid::new_v4().to_string(), vec![0; room])]).await;
-        self.erase("probe").await.and(written).map(drop)
+        self.purge(&self.files, format!("{FILES}.probe.>")).await.and(written).map(drop)
     }
 
     fn is_shared(&self) -> bool {
         true
-    }
-}
-
-#[async_trait]
-impl Delivery for jetstream::Message {
-    fn message(&self) -> &[u8] {
-        &self.payload
-    }
-
-    fn deaths(&self) -> u32 {
-        self.info().map_or(0, |info| info.delivered.max(1) as u32 - 1)
-    }
-
-    async fn hold(&self) -> Result<()> {
-        self.ack_with(AckKind::Progress).await.map_err(unavailable)
-    }
-
-    /// An acknowledgement that is lost costs one idle delivery, so none is waited for.
-    async fn finish(&self) -> Result<()> {
-        self.ack().await.map_err(unavailable)
-    }
-
-    /// As a new message, because JetStream would count a negative acknowledgement like a death.
-    async fn give_back(&self) -> Result<()> {
-        self.context.publish(QUEUE, self.payload.clone()).await?.await?;
-        self.double_ack().await.map_err(unavailable)
     }
 }
 

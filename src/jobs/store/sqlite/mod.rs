@@ -1,5 +1,7 @@
 //! One SQLite file, which one process holds at a time.
 
+mod reserve;
+
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -8,26 +10,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use nix::sys::statvfs::statvfs;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ffi, params};
-use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
-use super::{Delivery, FORMAT, Fault, FaultKind, Keep, Result, Revision, Store, check_format};
+use self::reserve::{Reserve, free_bytes};
+use super::{FORMAT, Fault, FaultKind, Keep, Result, Revision, Store, check_format};
 
 const FILE: &str = "jobs.sqlite";
+/// The folder of trial writes.
+const PROBE: &str = "probe";
 /// "Snel", in the file's header.
 const APPLICATION_ID: i32 = 0x536e_656c;
 const SCHEMA: &str = "
     CREATE TABLE records (key TEXT PRIMARY KEY, revision INTEGER NOT NULL, value BLOB NOT NULL) STRICT, WITHOUT ROWID;
-    CREATE TABLE files (folder TEXT NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL, UNIQUE (folder, name)) STRICT;
-    CREATE TABLE queue (place INTEGER PRIMARY KEY, taken INTEGER NOT NULL DEFAULT 0, message BLOB NOT NULL) STRICT;";
-/// After this many deaths a message goes to the back, so that the others are done first.
-const SUSPECT_DEATHS: u32 = 3;
+    CREATE TABLE files (folder TEXT NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL, UNIQUE (folder, name)) STRICT;";
 /// With fewer bytes free, the disk counts as full.
 const LEAST_ROOM: usize = 256 << 10;
-const MOST_LOG_BYTES: usize = 32 << 20;
 /// SQLite's default.
 const PAGE_BYTES: usize = 4096;
 
@@ -35,15 +34,23 @@ const PAGE_BYTES: usize = 4096;
 pub struct Sqlite {
     folder: Arc<Path>,
     connection: Arc<Mutex<Connection>>,
-    enqueued: Arc<Notify>,
+    reserve: Reserve,
 }
 
 impl Sqlite {
     pub async fn open(folder: PathBuf) -> Result<Self> {
-        let folder = Arc::<Path>::from(folder);
-        let its_folder = Arc::clone(&folder);
-        let connection = spawn_blocking(move || connect(&its_folder)).await.map_err(unavailable)??;
-        Ok(Self { folder, connection: Arc::new(Mutex::new(connection)), enqueued: Arc::default() })
+        let open = move || {
+            let (connection, reserve) = connect(&folder)?;
+            Ok::<_, Fault>(Self {
+                folder: folder.into(),
+                connection: Arc::new(Mutex::new(connection)),
+                reserve,
+            })
+        };
+        let store = spawn_blocking(open).await.map_err(unavailable)??;
+        // A crash may have cut an erasure short.
+        let _ = store.erase(PROBE).await;
+        Ok(store)
     }
 
     fn check_free(&self, bytes: usize) -> Result<()> {
@@ -58,17 +65,32 @@ impl Sqlite {
         Ok(spawn_blocking(move || work(&mut connection.lock())).await.map_err(unavailable)??)
     }
 
-    /// May fail on a full disk, and is then made up for by the probe that finds room again.
-    async fn empty_log(&self) {
-        let _ = self.run(|db| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).await;
-    }
-
-    async fn change(&self, sql: &'static str, which: impl rusqlite::ToSql + Send + 'static) -> Result<()> {
-        self.run(move |db| db.execute(sql, [which]).map(drop)).await
+    /// For work that leads to more room. If it finds none, it is done again with the room of the reserve.
+    async fn run_even_if_full<T: Send + 'static>(
+        &self,
+        work: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let reserve = self.reserve.clone();
+        self.run(move |db| {
+            work(db).or_else(|_| {
+                reserve.release();
+                // With an empty log, the work needs room only for its own pages.
+                let _ = empty_log(db);
+                let outcome = work(db);
+                let _ = empty_log(db);
+                reserve.fill();
+                outcome
+            })
+        })
+        .await
     }
 }
 
-fn connect(folder: &Path) -> Result<Connection> {
+fn empty_log(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+}
+
+fn connect(folder: &Path) -> Result<(Connection, Reserve)> {
     // SQLite would take a relative path that starts with `file:` as a URI.
     let path = std::path::absolute(folder.join(FILE))?;
     // Trades are private. SQLite gives its log the permissions of the file.
@@ -77,7 +99,7 @@ fn connect(folder: &Path) -> Result<Connection> {
 
     let db = Connection::open(path)?;
     db.busy_timeout(Duration::from_millis(100))?;
-    // The lock lasts as long as the process, so a message that is still taken was in the hands of a dead one.
+    // The lock lasts as long as the process, so the claims that it finds are those of a dead one.
     db.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
     let (application, version, tables): (i32, u32, u32) = db.query_row(
         "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version",
@@ -92,8 +114,12 @@ fn connect(folder: &Path) -> Result<Connection> {
     } else {
         check_format((application == APPLICATION_ID).then_some(version))?;
     }
-    // Emptying the log takes three syncs, so it should be rare. It also takes room, which a long log must leave.
-    let log_bytes = (free_bytes(folder)? / 8).clamp(LEAST_ROOM, MOST_LOG_BYTES);
+    // Emptying the log takes three syncs, so it should be rare. It also takes room, which the reserve must have.
+    let reserve = Reserve::new(folder)?;
+    let log_bytes = reserve.bytes / 3;
+    if tables > 0 {
+        reserve.fill();
+    }
     db.execute_batch(&format!(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;
          PRAGMA wal_autocheckpoint = {}; PRAGMA journal_size_limit = {}",
@@ -102,12 +128,7 @@ fn connect(folder: &Path) -> Result<Connection> {
     ))?;
     // By default deleted rows linger in the file, and a sync on macOS stops at the drive's cache.
     db.execute_batch("PRAGMA secure_delete = FAST; PRAGMA fullfsync = ON")?;
-    db.execute(
-        "UPDATE queue SET place = (SELECT max(place) + 1 FROM queue)
-         WHERE place = (SELECT min(place) FROM queue) AND taken >= ?",
-        [SUSPECT_DEATHS],
-    )?;
-    Ok(db)
+    Ok((db, reserve))
 }
 
 #[async_trait]
@@ -129,13 +150,17 @@ impl Store for Sqlite {
             Keep::ThroughPowerCut => "FULL",
         };
         let key = key.to_owned();
-        self.run(move |db| {
+        let swap = move |db: &Connection| {
             db.pragma_update(None, "synchronous", level)?;
             let changed = db.execute(sql, params![key, revision.0 as i64, value]);
             db.pragma_update(None, "synchronous", "NORMAL")?;
             Ok(changed? == 1)
-        })
-        .await
+        };
+        match (revision.0, keep) {
+            // This ends a job, which can then be erased or expire.
+            (1.., Keep::ThroughPowerCut) => self.run_even_if_full(swap).await,
+            _ => self.run(move |db| swap(db)).await,
+        }
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {
@@ -144,7 +169,9 @@ impl Store for Sqlite {
     }
 
     async fn remove(&self, key: &str) -> Result<()> {
-        self.change("DELETE FROM records WHERE key = ?", key.to_owned()).await
+        let key = key.to_owned();
+        self.run_even_if_full(move |db| db.execute("DELETE FROM records WHERE key = ?", [&key]).map(drop))
+            .await
     }
 
     async fn read(&self, folder: &str, name: &str) -> Result<Option<Vec<u8>>> {
@@ -155,7 +182,11 @@ impl Store for Sqlite {
 
     async fn write(&self, folder: &str, files: Vec<(String, Vec<u8>)>) -> Result<bool> {
         let (folder, size) = (folder.to_owned(), files.iter().map(|(_, bytes)| bytes.len()).sum());
+        // First in the log and then in the file. A log that cannot be emptied would keep an erasure from freeing room.
+        self.check_free(2 * size).map_err(|fault| fault.of_write(2 * size))?;
+        let reserve = self.reserve.clone();
         let written = self.run(move |db| {
+            reserve.fill();
             let (transaction, mut all_new) = (db.transaction()?, true);
             for (name, bytes) in files {
                 let sql = "INSERT OR IGNORE INTO files VALUES (?, ?, ?)";
@@ -167,46 +198,26 @@ impl Store for Sqlite {
     }
 
     async fn erase(&self, folder: &str) -> Result<()> {
-        self.change("DELETE FROM files WHERE folder = ?", folder.to_owned()).await?;
-        // Until then, the log and the file both still hold the trades.
-        self.empty_log().await;
-        Ok(())
-    }
-
-    async fn enqueue(&self, messages: Vec<Vec<u8>>) -> Result<()> {
-        self.run(move |db| {
-            let transaction = db.transaction()?;
-            for message in messages {
-                transaction.execute("INSERT INTO queue (message) VALUES (?)", [message])?;
+        let (folder, step) = (folder.to_owned(), self.reserve.bytes / 6 / PAGE_BYTES);
+        self.run_even_if_full(move |db| {
+            // Giving all the pages back within the deletion would take as much room in the log as they free.
+            db.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+            db.execute("DELETE FROM files WHERE folder = ?", [&folder])?;
+            while db.pragma_query_value(None, "freelist_count", |row| row.get::<_, u32>(0))? > 0 {
+                db.pragma(None, "incremental_vacuum", step as u32, |_| Ok(()))?;
             }
-            transaction.commit()
+            db.pragma_update(None, "auto_vacuum", "FULL")?;
+            // Until then, the log and the file both still hold the trades.
+            empty_log(db)
         })
-        .await?;
-        self.enqueued.notify_one();
-        Ok(())
+        .await
     }
 
-    /// There is one taker, so the next message is always the first.
-    async fn take(&self) -> Result<Option<Box<dyn Delivery>>> {
-        let first = self.run(|db| {
-            // Without a transaction, the commit of a statement that returns rows could fail unseen.
-            let transaction = db.transaction()?;
-            let sql = "UPDATE queue SET taken = taken + 1 WHERE place = (SELECT min(place) FROM queue)
-                       RETURNING place, taken - 1, message";
-            let first = transaction.query_row(sql, [], |row| row.try_into()).optional()?;
-            transaction.commit().map(|()| first)
-        });
-        let Some((place, deaths, message)) = first.await? else {
-            let _ = tokio::time::timeout(Duration::from_secs(2), self.enqueued.notified()).await;
-            return Ok(None);
-        };
-        Ok(Some(Box::new(Taken { store: self.clone(), place, deaths, message })))
-    }
-
-    async fn queued(&self) -> Result<u64> {
-        self.run(|db| db.query_row("SELECT count(*) FROM queue", [], |row| row.get::<_, u32>(0)))
-            .await
-            .map(u64::from)
+    async fn folders(&self) -> Result<Vec<String>> {
+        self.run(|db| {
+            db.prepare("SELECT DISTINCT folder FROM files")?.query_map([], |row| row.get(0))?.collect()
+        })
+        .await
     }
 
     fn glance(&self) -> Result<()> {
@@ -215,53 +226,17 @@ impl Store for Sqlite {
 
     async fn check(&self, room: Option<usize>) -> Result<()> {
         let Some(room) = room.map(|bytes| bytes.max(LEAST_ROOM)) else { return self.glance() };
-        // A write that failed leaves the log long.
-        self.empty_log().await;
+        // This also empties the log, which a write that failed leaves long.
+        self.erase(PROBE).await?;
         self.check_free(room)?;
         // Quotas and failing disks show only in a real write, which takes its room twice: in the log and the file.
-        self.erase("probe").await?;
-        self.write("probe", vec![(String::new(), vec![0; room / 2])]).await?;
-        self.erase("probe").await
+        self.write(PROBE, vec![(String::new(), vec![0; room / 2])]).await?;
+        self.erase(PROBE).await
     }
 
     fn is_shared(&self) -> bool {
         false
     }
-}
-
-struct Taken {
-    store: Sqlite,
-    place: i64,
-    deaths: u32,
-    message: Vec<u8>,
-}
-
-#[async_trait]
-impl Delivery for Taken {
-    fn message(&self) -> &[u8] {
-        &self.message
-    }
-
-    fn deaths(&self) -> u32 {
-        self.deaths
-    }
-
-    async fn hold(&self) -> Result<()> {
-        Ok(())
-    }
-
-    async fn finish(&self) -> Result<()> {
-        self.store.change("DELETE FROM queue WHERE place = ?", self.place).await
-    }
-
-    async fn give_back(&self) -> Result<()> {
-        self.store.change("UPDATE queue SET taken = taken - 1 WHERE place = ?", self.place).await
-    }
-}
-
-fn free_bytes(folder: &Path) -> Result<usize> {
-    let disk = statvfs(folder).map_err(unavailable)?;
-    Ok((disk.blocks_available() as usize).saturating_mul(disk.fragment_size() as usize))
 }
 
 fn full() -> Fault {
