@@ -1,4 +1,4 @@
-// Prices an American put through openapi-fetch, with the types that openapi-typescript generates.
+// Prices an American put, alone and in a batch, through openapi-fetch, with the types that openapi-typescript generates.
 
 import assert from "node:assert";
 import createClient from "openapi-fetch";
@@ -9,14 +9,18 @@ const client = createClient<paths>({
   headers: { Authorization: `Bearer ${process.env.SNELL_API_KEY ?? "none"}` },
 });
 
-const { data, error } = await client.POST("/v1/price", {
-  body: {
-    contract: { right: "put", strike: 100, maturity: 3, exercise: "american" },
-    market: { rate: 0.08, assets: [{ spot: 100, volatility: 0.2 }] },
-  },
-});
+const contract = { right: "put", strike: 100, maturity: 3, exercise: "american" } as const;
+const market = { rate: 0.08, assets: [{ spot: 100, volatility: 0.2 }] };
+const { data, error } = await client.POST("/v1/price", { body: { contract, market } });
 if (error) throw new Error(`${error.code}: ${error.detail}`);
 
 const { low, high } = data.interval;
 console.log(`${data.price.toFixed(3)} in [${low.toFixed(3)}, ${high.toFixed(3)}]`);
 assert(Math.abs(data.price - 6.932) < 0.1, "this put is worth 6.932");
+
+const ids = ["007", "7"];
+const batch = await client.POST("/v1/batch", { body: { market, items: ids.map((id) => ({ id, contract })) } });
+assert.deepStrictEqual(
+  batch.data?.results.map((item) => [item.id, item.result?.price]),
+  ids.map((id) => [id, data.price]),
+);
