@@ -1,5 +1,6 @@
 """Services, workers and a NATS server on loopback, and a client of their jobs."""
 
+import copy
 import json
 import random
 import shutil
@@ -37,13 +38,21 @@ class Process:
 class Service(Process):
     def __init__(self, *flags: str) -> None:
         self.port = free_port()
+        self.headers: dict[str, str] = {}
         super().__init__(BINARY, "serve", f"--bind=127.0.0.1:{self.port}", *flags)
+
+    def with_key(self, api_key: str) -> "Service":
+        """Another client of the same process."""
+        client = copy.copy(self)
+        client.headers = {"Authorization": f"Bearer {api_key}"}
+        return client
 
     def call(self, path: str, body: bytes | None = None, key: str | None = None) -> tuple[int, bytes]:
         """The status is 0 where no reply came."""
         connection = HTTPConnection("127.0.0.1", self.port, timeout=120)
         with suppress(OSError, HTTPException):
-            connection.request("POST" if body else "GET", path, body, {"Idempotency-Key": key} if key else {})
+            headers = self.headers | ({"Idempotency-Key": key} if key else {})
+            connection.request("POST" if body else "GET", path, body, headers)
             response = connection.getresponse()
             return response.status, response.read()
         return 0, b""
@@ -86,7 +95,7 @@ class Cluster:
             self.processes.append(Process(NATS_SERVER, "-js", "-sd", folder, "-a", "127.0.0.1", "-p", port))
 
     def serve(self, *flags: str) -> Service:
-        service = Service(self.flag, "--threads=1", *flags)
+        service = Service(self.flag, *flags, *([] if "--threads" in "".join(flags) else ["--threads=1"]))
         self.processes.append(service)
         wait_for("the service", lambda: service.call("/ready")[0] == 200)
         return service

@@ -55,7 +55,12 @@ impl Default for Watch {
 impl Watch {
     /// Calls `progress` with the phase and the fraction of it that is done.
     pub fn with_progress(progress: impl Fn(Phase, f64) + Send + Sync + 'static) -> Self {
-        Self { started: Instant::now(), deadline: None, signals: Arc::default(), progress: Box::new(progress) }
+        Self {
+            started: Instant::now(),
+            deadline: None,
+            signals: Arc::default(),
+            progress: Box::new(progress),
+        }
     }
 
     /// For work that must end by this moment, however long it is paused. Resume it by then.
@@ -123,7 +128,9 @@ impl Watch {
     pub fn check(&self) -> Result<(), Stopped> {
         let cancelled = || self.signals.cancelled.load(Relaxed);
         if self.signals.paused.load(Relaxed) {
-            drop(self.signals.resumed.wait_while(self.paused_since(), |since| since.is_some() && !cancelled()));
+            drop(
+                self.signals.resumed.wait_while(self.paused_since(), |since| since.is_some() && !cancelled()),
+            );
         }
         if cancelled() { Err(Stopped::Cancelled) } else { Ok(()) }
     }
