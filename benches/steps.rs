@@ -15,9 +15,9 @@ const BLOCKS: usize = 400;
 
 fn simulator(volatility: Volatility) -> Simulator {
     let (right, on, exercise) = (Right::Put, Underlying::Single, Exercise::Count(STEPS));
-    let assets = vec![Asset { volatility, ..Asset::lognormal(100.0, 0.0, 0.0) }];
+    let assets = vec![Asset::new(100.0, volatility)];
     let request = Request::new(
-        Contract { right, on, strike: 100.0, maturity: 1.0, exercise },
+        Contract::new(right, on, 100.0, 1.0, exercise),
         Market { rate: Rate::Flat(0.05), assets, correlation: None },
     );
     Simulator::new(&Job::new(request, 1 << 30).expect("a valid put"), NonZeroUsize::MIN)

@@ -11,13 +11,7 @@ fn request(line: &str) -> Request {
     let [spot, maturity, rate, dividend_yield, volatility] = numbers[..] else {
         panic!("five numbers a line")
     };
-    let contract = Contract {
-        right: Right::Put,
-        on: Underlying::Single,
-        strike: 100.0,
-        maturity,
-        exercise: Exercise::ANY_TIME,
-    };
+    let contract = Contract::new(Right::Put, Underlying::Single, 100.0, maturity, Exercise::ANY_TIME);
     let assets = vec![Asset::lognormal(spot, volatility, dividend_yield)];
     Request::new(contract, Market { rate: Rate::Flat(rate), assets, correlation: None })
 }
@@ -46,7 +40,10 @@ fn time(requests: &[Request], call: impl Fn(usize, Request) -> f64) -> Vec<f64> 
 fn main() {
     let requests: Vec<Request> = std::io::stdin().lines().map(|line| request(&line.expect("text"))).collect();
     let prices = time(&requests, |_, request| price(request));
-    time(&requests, |_, request| price(Request { greeks: true, ..request }));
+    time(&requests, |_, mut request| {
+        request.greeks = true;
+        price(request)
+    });
     time(&requests, |i, request| {
         let found = ImpliedVolatility::new(request, prices[i]).expect("a valid put").solve(&Watch::default());
         found.expect("nothing stops it").map_or(f64::NAN, |implied| implied.volatility)

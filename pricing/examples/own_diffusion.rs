@@ -26,23 +26,13 @@ impl Diffusion for Reverting {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = Reverting { speed: 1.5, level: 80.0, volatility: 0.3 };
-    let oil = Asset {
-        spot: 70.0,
-        volatility: Volatility::Custom(Arc::new(model)),
-        dividend_yield: 0.0,
-        dividends: vec![],
-    };
+    let oil = Asset::new(70.0, Volatility::Custom(Arc::new(model)));
     let market = Market { rate: Rate::Flat(0.05), assets: vec![oil], correlation: None };
-    let call = Contract {
-        right: Right::Call,
-        on: Underlying::Single,
-        strike: 75.0,
-        maturity: 1.0,
-        exercise: Exercise::ANY_TIME,
-    };
+    let call = Contract::new(Right::Call, Underlying::Single, 75.0, 1.0, Exercise::ANY_TIME);
 
     for method in Method::SAMPLED {
-        let mut request = Request { method, ..Request::new(call.clone(), market.clone()) };
+        let mut request = Request::new(call.clone(), market.clone());
+        request.method = method;
         request.accuracy.width = Some(0.4);
         let Interval { low, high, .. } = Job::new(request, 1 << 30)?.price(&Watch::default())?.interval;
         println!("{:>3}: [{low:.3}, {high:.3}]", method.name());

@@ -8,13 +8,7 @@
 //! ```
 //! use snell_pricing::*;
 //!
-//! let contract = Contract {
-//!     right: Right::Put,
-//!     on: Underlying::Single,
-//!     strike: 100.0,
-//!     maturity: 3.0,
-//!     exercise: Exercise::ANY_TIME,
-//! };
+//! let contract = Contract::new(Right::Put, Underlying::Single, 100.0, 3.0, Exercise::ANY_TIME);
 //! let assets = vec![Asset::lognormal(100.0, 0.2, 0.0)];
 //! let request = Request::new(contract, Market { rate: Rate::Flat(0.08), assets, correlation: None });
 //!
@@ -44,28 +38,28 @@
 //! opt-level = 3
 //! ```
 
+mod basis;
 mod bounds;
-mod control;
-mod cost;
-mod features;
+mod contract;
 mod input;
 mod job;
-mod least_squares;
+mod market;
+mod math;
 mod methods;
 mod model;
-mod normal;
 mod outcome;
 mod paths;
-mod plan;
-mod problem;
-mod quadrature;
+mod planner;
+mod regression;
+mod risk;
 pub mod simd;
 pub mod simulator;
 mod solvers;
+mod timeline;
 mod watch;
 
-pub use cost::calibrate;
 pub use input::*;
 pub use job::{ExerciseRule, ImpliedVolatility, Job};
 pub use outcome::*;
+pub use planner::calibrate;
 pub use watch::{Phase, Stopped, Watch};

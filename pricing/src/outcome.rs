@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Method, Settings};
+use crate::{Method, Refusal, Settings};
 
 /// A sample mean with its standard error.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,6 +29,7 @@ impl Estimate {
 
 /// Derivatives of the price. Lists are by asset. A standard error is zero where nothing was sampled.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Greeks {
     /// Per unit of spot.
     pub delta: Vec<Estimate>,
@@ -38,12 +39,14 @@ pub struct Greeks {
     pub vega: Vec<Estimate>,
     /// Per 1.00 added to every zero rate.
     pub rho: Estimate,
-    /// Per year that passes, with the spots, dates and forward rates and variances still.
+    /// Per year that passes, with the spots and dates still. Forward rates and variances stay at their dates, so curves
+    /// roll down.
     pub theta: Estimate,
 }
 
 /// The contract's value under a [`Scenario`](crate::Scenario).
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ScenarioValue {
     pub price: f64,
     /// From the price in today's market. Where it is sampled, both markets take the same random numbers.
@@ -86,6 +89,7 @@ pub struct Timings {
 
 /// The answer to a [`Request`](crate::Request). Every number is finite.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Valuation {
     /// Best estimate; always inside `interval`.
     pub price: f64,
@@ -98,8 +102,9 @@ pub struct Valuation {
     pub in_sample_estimate: Option<f64>,
     /// Where they were asked for.
     pub greeks: Option<Greeks>,
-    /// One for each of the request's.
-    pub scenarios: Vec<ScenarioValue>,
+    /// One for each of the request's, as far as the time limit allowed. A scenario that leaves no valid market, such as a
+    /// negative volatility, fails alone.
+    pub scenarios: Vec<Result<ScenarioValue, Refusal>>,
     /// Whether the width was reached, on enough time steps and with all that was asked for. If not, `warnings` says why.
     pub converged: bool,
     pub warnings: Vec<String>,
@@ -140,6 +145,7 @@ pub struct Implied {
 
 /// A moment at which the holder may have to decide.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct State {
     /// In years from now.
     pub time: f64,
@@ -147,6 +153,16 @@ pub struct State {
     pub spots: Vec<f64>,
     /// The variance then, for a Heston asset and no other.
     pub variance: Option<f64>,
+}
+
+impl State {
+    pub fn new(time: f64, spots: Vec<f64>) -> Self {
+        Self { time, spots, variance: None }
+    }
+
+    pub fn with_variance(self, variance: f64) -> Self {
+        Self { variance: Some(variance), ..self }
+    }
 }
 
 /// Exercise or hold, with both values as of the state's time.

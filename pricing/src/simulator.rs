@@ -3,7 +3,8 @@
 use rand::Rng;
 
 use crate::Job;
-use crate::problem::{Grid, Problem};
+use crate::model::Start;
+use crate::paths::Problem;
 use crate::simd::{BLOCK, Column, Normals};
 
 /// A path at one exercise date. Money is in the currency of the spots.
@@ -24,30 +25,32 @@ impl Simulator {
     /// Paths visit the contract's exercise dates after today. For American exercise, `american_dates` even
     /// dates stand in for them. A model whose steps are not exact takes at least the request's `time_steps`, or 200.
     pub fn new(job: &Job, american_dates: std::num::NonZeroUsize) -> Self {
-        let Job { claim, request, .. } = job;
-        let steps = if claim.has_exact_steps() { 1 } else { request.settings.time_steps.unwrap_or(200) };
-        Self(Problem::new(claim, Grid::new(claim, &claim.exercise_times(american_dates.get()), steps), 0.0))
+        let Job { trade, request, .. } = job;
+        let steps =
+            if trade.market.has_exact_steps() { 1 } else { request.settings.time_steps.unwrap_or(200) };
+        Self(Problem::new(trade, trade.calendar().timeline(american_dates.get(), steps), &Start::TODAY))
     }
 
     /// What each of [`BLOCK`] independent paths pays if it is held until the maturity, discounted to today.
     pub fn final_payoffs(&self, random: &mut impl Rng) -> [f64; BLOCK] {
         let states = self.run(random, |_, _| {});
-        self.0.payoff(self.0.steps(), &states).map(|payoff| f64::from(payoff) * self.0.claim.unit)
+        self.0.payoff(self.0.steps(), &states).map(|payoff| f64::from(payoff) * self.0.trade.unit)
     }
 
     /// [`BLOCK`] independent paths, each with its visits in order of time.
     pub fn paths(&self, random: &mut impl Rng) -> Vec<Vec<Visit>> {
-        let Problem { claim, grid, model, .. } = &self.0;
-        let (mut paths, mut spots) = (vec![Vec::new(); BLOCK], vec![Column::ZERO; model.assets()]);
+        let Problem { trade, timeline, process, .. } = &self.0;
+        let (mut paths, mut spots) = (vec![Vec::new(); BLOCK], vec![Column::ZERO; process.assets()]);
         self.run(random, |date, states| {
-            model.spots(date, states, &mut spots);
-            let (time, payoffs) = (grid.times[date], self.0.payoff(date, states));
+            process.spots(date, states, &mut spots);
+            let (time, payoffs) = (timeline.times[date], self.0.payoff(date, states));
             for (index, path) in paths.iter_mut().enumerate() {
                 let discounted: Vec<f64> = spots.iter().map(|spot| spot[index].into()).collect();
                 path.push(Visit {
                     time,
-                    underlying: claim.underlying(&discounted) * claim.unit / claim.discount(time),
-                    discounted_payoff: f64::from(payoffs[index]) * claim.unit,
+                    underlying: trade.contract.payoff().underlying.value(&discounted) * trade.unit
+                        / trade.market.discount(time),
+                    discounted_payoff: f64::from(payoffs[index]) * trade.unit,
                 });
             }
         });
@@ -56,12 +59,12 @@ impl Simulator {
 
     /// Shows a block's states at each exercise date, and returns the last.
     fn run(&self, random: &mut impl Rng, mut visit: impl FnMut(usize, &[Column])) -> Vec<Column> {
-        let Problem { grid, model, .. } = &self.0;
-        let (mut normals, mut transition) = (Normals::new(random), model.transition());
-        let mut states: Vec<Column> = model.origin().into_iter().map(Column::splat).collect();
-        for date in 1..=grid.steps() {
-            model.walk(date - 1, &mut normals, &mut states, &mut transition);
-            if grid.exercisable[date] {
+        let Problem { timeline, process, .. } = &self.0;
+        let (mut normals, mut transition) = (Normals::new(random), process.transition());
+        let mut states: Vec<Column> = self.0.states_today();
+        for date in 1..=timeline.steps() {
+            self.0.walk(date - 1, &mut normals, &mut states, &mut transition);
+            if timeline.exercisable[date] {
                 visit(date, &states);
             }
         }

@@ -19,8 +19,8 @@ pub enum Phase {
 pub enum Stopped {
     #[error("the work was cancelled")]
     Cancelled,
-    /// Only from fitting a rule: a price always has an interval to give.
-    #[error("the time limit passed before a rule was fitted")]
+    /// Only from an exercise rule: a price always has an interval to give.
+    #[error("the time limit passed before the exercise rule had its answers")]
     OutOfTime,
 }
 

@@ -53,6 +53,6 @@ impl Task for PriceTask {
         let cost = Cost::new(forecast, valuation.timings, started.elapsed());
         valuation.warnings.iter_mut().for_each(|warning| self.checked.field_map.reword(warning));
         valuation.warnings.extend_from_slice(&self.checked.warnings);
-        Ok(PriceReply::new(valuation, &self.scenarios, self.checked.seed, cost))
+        Ok(PriceReply::new(valuation, &self.scenarios, &self.checked.field_map, self.checked.seed, cost))
     }
 }

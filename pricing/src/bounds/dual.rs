@@ -1,4 +1,4 @@
-//! The duality gap of Andersen and Broadie: the upper bound less the lower.
+//! The duality gap of Andersen and Broadie (2004): the upper bound less the lower.
 //!
 //! With `g` the payoff, `Q` the value of holding under the rule and `a` the American allowance, the gap on an
 //! outer path is the largest of the *terms*
@@ -8,7 +8,7 @@
 //! ```
 //!
 //! Inner paths estimate each `Q` without bias, so their noise only raises the maximum. That holds for any
-//! number of them, chosen with the whole outer path in view, so they go where two terms are predicted to be
+//! number of them, chosen with the whole outer path in stepper, so they go where two terms are predicted to be
 //! close. Terms predicted far below the best enter by `max(x, y, z) ≤ x + (y − x)⁺ + (z − x)⁺`, a sum that can
 //! be sampled: the inner paths of an outer path then do not grow in number with the dates.
 
@@ -17,12 +17,11 @@ use std::rc::Rc;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
+use super::policy::{Follower, Policy};
+use super::pool::{Branch, PathPool};
 use super::sample::Sample;
-use super::swarm::{Launch, Swarm};
 use crate::Stopped;
-use crate::features::View;
-use crate::methods::{Fit, Question};
-use crate::problem::Problem;
+use crate::paths::Problem;
 use crate::simd::*;
 use crate::watch::Clock;
 
@@ -46,28 +45,27 @@ struct Visit {
     inner_paths: usize,
     /// For a far term, one over the chance that it was sampled.
     far_weight: Option<f32>,
-    /// Index of the first of its two launches; each has half the inner paths.
-    launch: usize,
+    /// Index of the first of its two branches; each has half the inner paths.
+    branch: usize,
 }
 
 /// The gaps of `paths` outer paths. Their companions use half the inner paths, and so show what inner noise adds.
 pub fn draw(
-    problem: &Problem,
-    fit: &Fit,
+    policy: &Policy,
     paths: usize,
     most_inner: usize,
     mut rng: StdRng,
     clock: Clock,
 ) -> Result<Sample, Stopped> {
-    let outer_normals = Normals::new(&mut rng);
-    let mut visits = survey(problem, fit, paths, outer_normals.clone(), clock)?;
+    let (problem, outer_normals) = (&policy.problem, Normals::new(&mut rng));
+    let mut visits = find_visits(policy, paths, outer_normals.clone(), clock)?;
     for visits in &mut visits {
         allocate(visits, most_inner, &mut rng);
     }
-    let launches = prepare(problem, &mut visits, outer_normals, clock)?;
-    let (mut swarm, mut sums) = (Swarm::new(problem, fit), vec![0.0; launches.len()]);
-    swarm.follow(&launches, &mut Normals::new(&mut rng), clock, |launch, value| {
-        sums[launch] += f64::from(value)
+    let branches = branch_out(problem, &mut visits, outer_normals, clock)?;
+    let (mut pool, mut sums) = (PathPool::new(policy), vec![0.0; branches.len()]);
+    pool.follow(&branches, &mut Normals::new(&mut rng), clock, |branch, value| {
+        sums[branch] += f64::from(value)
     })?;
 
     let mut sample = Sample::default();
@@ -75,11 +73,11 @@ pub fn draw(
         let mean = |first: usize, count: usize| {
             let range = first..first + count;
             sums[range.clone()].iter().sum::<f64>()
-                / launches[range].iter().map(|launch| launch.paths).sum::<usize>() as f64
+                / branches[range].iter().map(|branch| branch.paths).sum::<usize>() as f64
         };
-        sample.push(gap(visits, |visit| mean(visit.launch, 2)), gap(visits, |visit| mean(visit.launch, 1)));
+        sample.push(gap(visits, |visit| mean(visit.branch, 2)), gap(visits, |visit| mean(visit.branch, 1)));
     }
-    sample.work = swarm.work + (BLOCK * problem.steps()) as u64;
+    sample.work = pool.work + (BLOCK * problem.steps()) as u64;
     Ok(sample)
 }
 
@@ -90,63 +88,59 @@ fn walk(
     clock: Clock,
     mut visit: impl FnMut(usize, &[Column]),
 ) -> Result<(), Stopped> {
-    let mut states: Vec<Column> = problem.model.origin().into_iter().map(Column::splat).collect();
-    let mut transition = problem.model.transition();
+    let mut states: Vec<Column> = problem.states_today();
+    let mut transition = problem.process.transition();
     (0..problem.steps()).try_for_each(|step| {
-        problem.model.walk(step, &mut normals, &mut states, &mut transition);
+        problem.walk(step, &mut normals, &mut states, &mut transition);
         visit(step + 1, &states);
         clock.check()
     })
 }
 
 /// Each outer path's visits. A date is skipped only where holding is proven to be worth the payoff.
-fn survey(
-    problem: &Problem,
-    fit: &Fit,
+fn find_visits(
+    Policy { problem, fit }: &Policy,
     paths: usize,
     normals: Normals,
     clock: Clock,
 ) -> Result<Vec<Vec<Visit>>, Stopped> {
     let mut visits: Vec<Vec<Visit>> = (0..paths).map(|_| vec![]).collect();
-    let (mut view, mut scratch, all) = (View::new(problem), vec![], first_paths(paths));
+    let (mut follower, mut live) = (Follower::new(problem, fit), first_paths(paths));
     walk(problem, normals, clock, |date, states| {
-        if !problem.grid.exercisable[date] {
+        let last = if date == problem.steps() { live } else { live & problem.ended(states) };
+        if !problem.timeline.exercisable[date] && last == 0 {
             return;
         }
-        let last = date == problem.steps();
-        let payoff = problem.payoff(date, states);
+        let (stops, payoff) = (follower.stops(date, states, live), problem.payoff(date, states));
         let allowance = problem.allowance(date, states, &payoff);
-        let (stops, kept, holding, spread) = if last {
-            (all, all, payoff, 0.0)
-        } else {
-            view.look(problem, date, states);
-            let site = &view.site;
-            let stops = fit.stops(Question { problem, date, states, site, asked: all }, &mut scratch);
+        let (mut kept, mut continuation, mut spread) = (stops, payoff, 0.0);
+        if problem.timeline.exercisable[date] && last != live {
             // A carry within rounding of zero proves nothing.
-            let most = Column::from_fn(|path| payoff[path] + allowance[path]);
-            let padded = Column::from_fn(|path| most[path] + 1e-6 * site.scale[path]);
-            let open = most.above(&Column::ZERO) & padded.above(&problem.features.floor(site));
-            let holding = fit.control.holding_value(problem, date, site, &mut scratch);
-            (stops, all & (stops | open), holding, fit.control.spread(date))
-        };
+            let (design, most) =
+                (&follower.stepper.design, Column::from_fn(|path| payoff[path] + allowance[path]));
+            let padded = Column::from_fn(|path| most[path] + 1e-6 * design.scale[path]);
+            kept |= live & most.above(&Column::ZERO) & padded.above(&problem.floor(design));
+            (continuation, spread) = (follower.continuation(date), fit.control.spread(date));
+        }
+        live &= !last;
         for path in paths_in(kept) {
             visits[path].push(Visit {
                 date,
                 stops: stops >> path & 1 == 1,
                 payoff: payoff[path],
                 allowance: allowance[path],
-                margin: holding[path] - payoff[path],
-                spread: spread * view.site.scale[path],
+                margin: continuation[path] - payoff[path],
+                spread: spread * follower.stepper.design.scale[path],
                 inner_paths: 0,
                 far_weight: None,
-                launch: 0,
+                branch: 0,
             });
         }
     })?;
     Ok(visits)
 }
 
-/// The terms of a path, given `Q − g` at each visit. The last visit is the maturity, which needs none.
+/// The terms of a path, given `Q − g` at each visit. The last visit ends the contract, and needs none.
 fn terms(visits: &[Visit], margin: impl Fn(&Visit) -> f64) -> impl Iterator<Item = f64> {
     let (mut regret, last) = (0.0, visits.len() - 1);
     visits.iter().enumerate().map(move |(index, visit)| {
@@ -194,31 +188,31 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, rng: &mut StdRng) {
     visits.retain(|visit| visit.far_weight.is_none() || visit.inner_paths > 0);
 }
 
-/// Walks the outer paths again, to launch inner paths from their visits.
-fn prepare(
+/// Walks the outer paths again, to start inner paths from their visits.
+fn branch_out(
     problem: &Problem,
     visits: &mut [Vec<Visit>],
     normals: Normals,
     clock: Clock,
-) -> Result<Vec<Launch>, Stopped> {
-    let mut launches = vec![];
+) -> Result<Vec<Branch>, Stopped> {
+    let mut branches = vec![];
     let mut waiting: Vec<_> = visits.iter_mut().map(|visits| visits.iter_mut().peekable()).collect();
     walk(problem, normals, clock, |date, states| {
         for (path, visits) in waiting.iter_mut().enumerate() {
             if let Some(visit) = visits.next_if(|visit| visit.date == date && visit.inner_paths > 0) {
-                visit.launch = launches.len();
+                visit.branch = branches.len();
                 let state: Rc<[f32]> = states.iter().map(|x| x[path]).collect();
                 let halves = [visit.inner_paths.div_ceil(2), visit.inner_paths / 2];
-                launches.extend(halves.map(|paths| Launch { date, state: state.clone(), paths }));
+                branches.extend(halves.map(|paths| Branch { date, state: state.clone(), paths }));
             }
         }
     })?;
-    Ok(launches)
+    Ok(branches)
 }
 
 /// The gap of one outer path, given an estimate of `Q` at each visit.
-fn gap(visits: &[Visit], holding: impl Fn(&Visit) -> f64) -> f64 {
-    let terms: Vec<f64> = terms(visits, |visit| holding(visit) - f64::from(visit.payoff)).collect();
+fn gap(visits: &[Visit], continuation: impl Fn(&Visit) -> f64) -> f64 {
+    let terms: Vec<f64> = terms(visits, |visit| continuation(visit) - f64::from(visit.payoff)).collect();
     let weighted = || visits.iter().map(|visit| visit.far_weight).zip(&terms);
     let best =
         weighted().filter(|(weight, _)| weight.is_none()).map(|(_, term)| *term).fold(f64::MIN, f64::max);

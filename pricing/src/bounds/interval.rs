@@ -1,120 +1,135 @@
-//! From samples to an interval about the contract as requested. Money is in the claim's unit.
+//! From samples to an interval about the contract as requested. Money is in the trade's unit.
 
 use super::Sample;
-use crate::problem::{Claim, Shape};
-use crate::{Estimate, Exercise, normal};
+use super::tails::HeavyTail;
+use crate::Estimate;
+use crate::contract::{Shape, Trade};
 
 /// What single precision can add to a bound, relative to the money involved.
 const ROUNDING: f64 = 1e-6;
 
-/// Past this `σ√T`, much of an asset's mean lies in paths too rare for any sample to hold.
-const HEAVY_TAIL: f64 = 2.0;
+/// What is known of a trade's value before any path is drawn.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// By no arbitrage.
+    pub floor: f64,
+    pub cap: f64,
+    /// What stopping now pays, where that is allowed.
+    pub intrinsic: Option<f64>,
+    /// Twice what a rare event is worth when it comes: an option ending in the money, or a distant rival overtaking. With
+    /// none among `n` paths, `z` errors of this over `n` make the rule of three: they may be as common as 3.7 in `n`.
+    pub rare_payoff: f64,
+    /// Of the underlying today, with no asset cancelling another.
+    size: f64,
+    has_decisions: bool,
+    /// With their forwards, of the assets that the payoff or the martingale grows with.
+    heavy_tails: Vec<(HeavyTail, f64)>,
+}
+
+impl Limits {
+    pub fn of(trade: &Trade) -> Self {
+        let (market, payoff) = (&trade.market, trade.contract.payoff());
+        let (forwards, strike) =
+            (market.discounted_forwards(market.maturity), payoff.strike * market.discount(market.maturity));
+        let is_bounded = payoff.right.sign() < 0.0 && matches!(payoff.shape(), Shape::Extremum { .. });
+        let money = if is_bounded { strike } else { payoff.size(&forwards).max(strike) };
+        let tails =
+            market.assets.iter().zip(&forwards).filter(|_| !is_bounded).filter_map(|(asset, forward)| {
+                Some((HeavyTail::of(asset, market.maturity)?, forward.max(asset.spot)))
+            });
+        // The limits can meet, and their formulas round too.
+        let ((floor, cap), intrinsic) = (trade.contract.limits(market), trade.intrinsic());
+        Self {
+            floor: (floor - 1e-12 * floor.abs()).max(intrinsic.unwrap_or(f64::MIN)),
+            cap: cap.max(floor) + 1e-12 * cap.max(floor).abs(),
+            intrinsic,
+            rare_payoff: 1.6 * money * payoff.deviation(market).min(1.25),
+            size: payoff.size(&market.spots()),
+            has_decisions: trade.has_decisions(),
+            heavy_tails: tails.collect(),
+        }
+    }
+
+    /// What a wrong decision that no outer path met might cost, given the standard deviation of a test path.
+    pub fn rare_gap(&self, noise: f64) -> f64 {
+        (0.5 * noise).max(0.02 * self.rare_payoff)
+    }
+
+    /// What each end of an interval about this value allows for rounding. Only the paths that pay are rounded, and
+    /// those of a small value are few.
+    pub fn rounding(&self, value: f64) -> f64 {
+        let paying = (30.0 * value.abs() / self.rare_payoff).clamp(0.01, 1.0);
+        ROUNDING * (value.abs() + paying * self.size)
+    }
+
+    /// The part of the assets' means that lies beyond the reach of so many paths.
+    pub fn unseen_tail(&self, paths: usize) -> f64 {
+        self.heavy_tails.iter().map(|(tail, forward)| forward * tail.share_beyond(paths)).sum()
+    }
+}
 
 /// The samples behind an interval. Either may be empty.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Evidence {
+pub struct Samples {
     /// What the rule earns.
-    pub earnings: Sample,
+    pub payoffs: Sample,
     pub gaps: Sample,
 }
 
-impl Evidence {
+impl Samples {
     /// The value of holding now under the rule.
-    pub fn holding(&self, claim: &Claim) -> Option<Estimate> {
-        (self.earnings.count() > 0).then(|| self.earnings.estimate(rare_payoff(claim)))
+    pub fn continuation(&self, limits: &Limits) -> Option<Estimate> {
+        (self.payoffs.count() > 0).then(|| self.payoffs.estimate(limits.rare_payoff))
     }
 
     /// The upper bound less the lower.
-    pub fn gap(&self, claim: &Claim) -> Option<Estimate> {
-        if claim.exercise == Exercise::European {
+    pub fn gap(&self, limits: &Limits) -> Option<Estimate> {
+        if !limits.has_decisions {
             return Some(Estimate::default());
         }
-        (self.gaps.count() > 0).then(|| self.gaps.estimate(rare_gap(claim, self.earnings.variance().sqrt())))
+        (self.gaps.count() > 0).then(|| self.gaps.estimate(limits.rare_gap(self.payoffs.variance().sqrt())))
     }
 
     /// The lower and upper bound: each moved outwards by the unseen tail, and with exercise now where that is better.
-    pub fn bounds(&self, claim: &Claim) -> (Option<Estimate>, Option<Estimate>) {
-        let (intrinsic, tail) = (claim.intrinsic(), self.unseen_tail(claim));
-        let moved =
-            |holding: Estimate, by: f64| Estimate { value: (holding.value + by).max(intrinsic), ..holding };
+    pub fn bounds(&self, limits: &Limits) -> (Option<Estimate>, Option<Estimate>) {
+        let (least, tail) =
+            (limits.intrinsic.unwrap_or(limits.floor.min(0.0)), limits.unseen_tail(self.payoffs.count()));
+        let moved = |bound: Estimate, by: f64| Estimate { value: (bound.value + by).max(least), ..bound };
         (
-            self.holding(claim).map(|lower| moved(lower, -tail)),
-            self.dual(claim).map(|upper| moved(upper, tail)),
+            self.continuation(limits).map(|lower| moved(lower, -tail)),
+            self.dual(limits).map(|upper| moved(upper, tail)),
         )
     }
 
     /// `z` standard errors beyond each bound, within the no-arbitrage limits.
-    pub fn interval(&self, claim: &Claim, z: f64) -> (f64, f64) {
-        // The limits can meet, and their formulas round too.
-        let floor = (claim.floor() * (1.0 - 1e-12)).max(claim.intrinsic());
-        let cap = claim.cap().max(floor) * (1.0 + 1e-12);
-        let Some(holding) = self.holding(claim) else { return (floor, cap) };
-        let slack = self.slack(claim) + self.stepping_slack(1.0);
-        let low = (holding.value - z * holding.std_error - slack).clamp(floor, cap);
+    pub fn interval(&self, limits: &Limits, z: f64) -> (f64, f64) {
+        let (floor, cap) = (limits.floor, limits.cap);
+        let Some(lower) = self.continuation(limits) else { return (floor, cap) };
+        let slack = limits.rounding(lower.value)
+            + limits.unseen_tail(self.payoffs.count())
+            + self.stepping_slack(1.0);
+        let low = (lower.value - z * lower.std_error - slack).clamp(floor, cap);
         (
             low,
-            self.dual(claim)
-                .map_or(cap, |dual| (dual.value.max(floor) + z * dual.std_error + slack).clamp(low, cap)),
+            self.dual(limits)
+                .map_or(cap, |upper| (upper.value.max(floor) + z * upper.std_error + slack).clamp(low, cap)),
         )
     }
 
-    /// What each end of the interval allows beyond sampling error.
-    pub fn slack(&self, claim: &Claim) -> f64 {
-        ROUNDING * (self.earnings.mean().abs() + claim.size(&claim.spots())) + self.unseen_tail(claim)
-    }
-
-    /// What each end allows for a bias of stepping that is not of first order: half of the estimate, which covers
-    /// every order from 0.6 up. The first `errors` standard errors of the estimate count as noise.
+    /// What each end allows for a bias of stepping that is not of first order. The first `errors` standard errors of
+    /// its estimate count as noise.
     pub fn stepping_slack(&self, errors: f64) -> f64 {
-        let bias = self.earnings.stepping_bias();
-        0.5 * (bias.value.abs() - errors * bias.std_error).max(0.0)
+        /// As a share of the estimate, this covers every order from 0.6 up.
+        const SHARE: f64 = 0.5;
+        let bias = self.payoffs.stepping_bias();
+        SHARE * (bias.value.abs() - errors * bias.std_error).max(0.0)
     }
 
-    /// The part of the assets' means that lies beyond the reach of the sample, where the payoff or the
-    /// martingale grows with them.
-    pub fn unseen_tail(&self, claim: &Claim) -> f64 {
-        if claim.right.sign() < 0.0 && matches!(claim.shape, Shape::Extremum { .. }) {
-            return 0.0;
-        }
-        let reach = -normal::quantile(1.0 / self.earnings.count().max(2) as f64);
-        let tails =
-            claim.assets.iter().zip(claim.discounted_forwards(claim.maturity)).map(|(asset, forward)| {
-                let deviation = asset.deviation(claim.maturity);
-                if deviation > HEAVY_TAIL {
-                    forward.max(asset.spot) * normal::cdf(deviation - reach)
-                } else {
-                    0.0
-                }
-            });
-        tails.sum()
-    }
-
-    fn dual(&self, claim: &Claim) -> Option<Estimate> {
-        let (holding, gap) = (self.holding(claim)?, self.gap(claim)?);
+    fn dual(&self, limits: &Limits) -> Option<Estimate> {
+        let (lower, gap) = (self.continuation(limits)?, self.gap(limits)?);
         Some(Estimate {
-            value: holding.value + gap.value.max(0.0),
-            std_error: holding.std_error.hypot(gap.std_error),
+            value: lower.value + gap.value.max(0.0),
+            std_error: lower.std_error.hypot(gap.std_error),
         })
     }
-}
-
-/// Twice what a rare event is worth when it comes: an option ending in the money, or a distant rival overtaking.
-/// With none among `n` paths, `z` errors of this over `n` make the rule of three: they may be as common as 3.7 in `n`.
-pub fn rare_payoff(claim: &Claim) -> f64 {
-    let (forwards, strike) =
-        (claim.discounted_forwards(claim.maturity), claim.discounted_strike(claim.maturity));
-    let size = claim.size(&forwards);
-    let (money, deviation) = match claim.shape {
-        Shape::Basket { .. } => (size.max(strike), claim.basket_deviation / size.max(f64::MIN_POSITIVE)),
-        Shape::Extremum { .. } => {
-            let deviation = claim.assets.iter().map(|leg| leg.deviation(claim.maturity)).fold(0.0, f64::max);
-            (if claim.right.sign() > 0.0 { size.max(strike) } else { strike }, deviation)
-        }
-    };
-    1.6 * money * deviation.min(1.25)
-}
-
-/// What a wrong decision that no outer path met might cost, given the standard deviation of a test path.
-pub fn rare_gap(claim: &Claim, noise: f64) -> f64 {
-    (0.5 * noise).max(0.02 * rare_payoff(claim))
 }

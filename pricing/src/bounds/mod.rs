@@ -1,58 +1,53 @@
 //! One engine for every method: a lower bound from fresh paths, a dual upper bound, and their interval.
 
-mod contrast;
-mod convoy;
+mod coupled;
 mod dual;
 mod interval;
 mod lower;
+mod policy;
+mod pool;
+mod price;
 mod sample;
-mod swarm;
+mod tails;
 
-pub use contrast::contrast;
-pub use convoy::Convoy;
+pub use coupled::CoupledPaths;
 pub use dual::OUTER_BLOCK;
-pub use interval::{Evidence, rare_gap, rare_payoff};
+pub use interval::{Limits, Samples};
 pub use lower::TEST_BLOCK;
-pub use sample::Sample;
-pub use swarm::Swarm;
+pub use policy::Policy;
+pub use pool::PathPool;
+pub use price::BoundedPolicy;
+pub use sample::{Moments, Sample, Size};
 
-use crate::methods::Fit;
-use crate::paths::Streams;
-use crate::problem::Problem;
+use crate::Stopped;
+use crate::math::Streams;
 use crate::watch::Clock;
-use crate::{Phase, Stopped};
-
-/// A fitted rule, with the problem that it was fitted to.
-pub struct Policy {
-    pub problem: Problem,
-    pub fit: Fit,
-}
 
 impl Policy {
-    /// Grows the sample of what the rule earns to `paths` paths.
-    pub fn test(
+    /// Grows the sample of what the rule earns.
+    pub fn sample_payoffs(
         &self,
         sample: &mut Sample,
-        paths: usize,
+        size: Size,
         streams: Streams,
-        watch: (Clock, Phase),
+        clock: Clock,
     ) -> Result<(), Stopped> {
-        let draw =
-            |block, paths| lower::draw(&self.problem, &self.fit, paths, streams.normals(block), watch.0);
-        sample.grow(paths, TEST_BLOCK, watch, draw)
+        sample.grow(size, TEST_BLOCK, clock, |block, paths| {
+            lower::draw(self, paths, streams.normals(block), clock)
+        })
     }
 
-    /// Grows the sample of duality gaps to `paths` outer paths, with at most `inner` inner paths from a date.
-    pub fn challenge(
+    /// Grows the sample of duality gaps, with at most `inner` inner paths from a date.
+    pub fn sample_duality_gap(
         &self,
         sample: &mut Sample,
-        paths: usize,
+        size: Size,
         inner: usize,
         streams: Streams,
-        watch: (Clock, Phase),
+        clock: Clock,
     ) -> Result<(), Stopped> {
-        let draw =
-            |block, paths| dual::draw(&self.problem, &self.fit, paths, inner, streams.rng(block), watch.0);
-        sample.grow(paths, OUTER_BLOCK, watch, draw)
+        sample.grow(size, OUTER_BLOCK, clock, |block, paths| {
+            dual::draw(self, paths, inner, streams.rng(block), clock)
+        })
     }
 }

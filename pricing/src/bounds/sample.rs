@@ -7,6 +7,14 @@ use rayon::prelude::*;
 use crate::watch::Clock;
 use crate::{Estimate, Phase, Stopped};
 
+/// How far to grow a sample now, and the final size against which progress is reported.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub paths: usize,
+    pub planned: usize,
+    pub phase: Phase,
+}
+
 /// Running sums of some observations.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
@@ -90,6 +98,11 @@ impl Sample {
         self.companion_sum / self.count().max(1) as f64
     }
 
+    /// Of one value.
+    pub fn deviation(&self) -> f64 {
+        self.values.variance().sqrt()
+    }
+
     /// Of the mean, times the count.
     pub fn variance(&self) -> f64 {
         self.values.variance() + self.stepping_bias().std_error.powi(2) * self.count() as f64
@@ -103,13 +116,13 @@ impl Sample {
         }
     }
 
-    /// Grows the sample to `size` in blocks of `block_size`, of which it must hold a whole number. `draw` gets
+    /// Grows the sample in blocks of `block_size`, of which it must hold a whole number. `draw` gets
     /// a block's index and size. If time runs out, the blocks before the first unfinished one stay.
     pub fn grow(
         &mut self,
-        size: usize,
+        Size { paths: size, planned, phase }: Size,
         block_size: usize,
-        (clock, phase): (Clock, Phase),
+        clock: Clock,
         draw: impl Fn(usize, usize) -> Result<Self, Stopped> + Sync,
     ) -> Result<(), Stopped> {
         if self.count() >= size {
@@ -121,7 +134,7 @@ impl Sample {
             let wave: Range<usize> = start..blocks.end.min(start + wave_size);
             // The bridge hands blocks out in order, so little finished work lies past an unfinished block.
             let drawn = wave.par_bridge().map(|index| {
-                clock.report(phase, index as f64 / blocks.end as f64);
+                clock.report(phase, (index * block_size) as f64 / planned as f64);
                 (index, clock.check().and_then(|()| draw(index, block_size.min(size - index * block_size))))
             });
             let mut drawn: Vec<_> = drawn.collect();

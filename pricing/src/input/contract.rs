@@ -77,6 +77,34 @@ impl Exercise {
             }
         }
     }
+
+    /// The first time of exercise.
+    pub(crate) fn first(&self, maturity: f64) -> f64 {
+        match self {
+            Self::American { from } => *from,
+            Self::European => maturity,
+            Self::Count(count) => maturity / *count as f64,
+            Self::Times(times) => times[0],
+        }
+    }
+
+    /// What is left of it at `time`, which becomes now.
+    pub(crate) fn seen_from(&self, time: f64, maturity: f64) -> Self {
+        match self {
+            Self::American { from } => Self::American { from: (from - time).max(0.0) },
+            Self::European => Self::European,
+            _ => {
+                let waits = self.times(maturity, 1).into_iter().map(|date| date - time);
+                Self::Times(
+                    waits
+                        .filter(|wait| *wait > -SAME_TIME)
+                        .map(|wait| if wait < SAME_TIME { 0.0 } else { wait })
+                        .collect(),
+                )
+            }
+        }
+    }
+
     /// Whether fewer dates and an allowance stand in for all the chances to exercise.
     pub(crate) fn is_dense(&self) -> bool {
         match self {
@@ -90,10 +118,11 @@ impl Exercise {
 
 /// An option that pays `max(±(f(S) − K), 0)` when exercised.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Contract {
     pub right: Right,
     pub on: Underlying,
-    /// In the currency of the spots.
+    /// In the currency of the spots. It may be negative on a basket with a negative weight.
     pub strike: f64,
     /// In years.
     pub maturity: f64,
@@ -101,8 +130,25 @@ pub struct Contract {
 }
 
 impl Contract {
+    /// With no further terms.
+    pub fn new(right: Right, on: Underlying, strike: f64, maturity: f64, exercise: Exercise) -> Self {
+        Self { right, on, strike, maturity, exercise }
+    }
+
     pub(super) fn check(&self, assets: usize, faults: &mut Faults) {
-        faults.number("contract.strike", self.strike, 0.0..=1e15, "");
+        match &self.on {
+            Underlying::Basket(weights) if weights.iter().any(|weight| *weight < 0.0) => {
+                faults.number("contract.strike", self.strike, -1e15..=1e15, "");
+            }
+            _ => {
+                let hint = if self.strike < 0.0 {
+                    "; only a basket with a negative weight takes a negative one"
+                } else {
+                    ""
+                };
+                faults.number("contract.strike", self.strike, 0.0..=1e15, hint);
+            }
+        }
         faults.number("contract.maturity", self.maturity, 0.0..=100.0, "; it is in years");
         match &self.on {
             Underlying::Single if assets > 1 => faults.invalid(

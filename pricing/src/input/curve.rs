@@ -22,10 +22,17 @@ pub enum Rate {
 
 /// Cash that one share pays. The spot drops by it, floored at 0, before any exercise at that time.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Dividend {
     /// In years from now.
     pub time: f64,
     pub amount: f64,
+}
+
+impl Dividend {
+    pub fn cash(time: f64, amount: f64) -> Self {
+        Self { time, amount }
+    }
 }
 
 /// Largest `|rate| × maturity`. Growth by e³⁰ still squares within single precision.
@@ -98,8 +105,7 @@ pub(super) fn check_dividends(asset: usize, dividends: &[Dividend], faults: &mut
         return faults.past_limit(field, message);
     }
     for (i, dividend) in dividends.iter().enumerate() {
-        let past = if dividend.time < 0.0 { "; leave out a dividend that is in the past" } else { "" };
-        faults.number(format_args!("{field}[{i}].time"), dividend.time, 0.0..=1000.0, past);
+        faults.number(format_args!("{field}[{i}].time"), dividend.time, -1000.0..=1000.0, "");
         faults.number(format_args!("{field}[{i}].amount"), dividend.amount, 0.0..=1e15, "");
     }
 }

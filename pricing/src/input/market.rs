@@ -5,19 +5,27 @@ use super::{Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Rate, Ref
 
 /// An asset that earns the rate, less what it pays out.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Asset {
     pub spot: f64,
     pub volatility: Volatility,
     /// q, continuously compounded.
     pub dividend_yield: f64,
-    /// In any order. Those after the maturity change nothing.
+    /// In any order. Those after the maturity change nothing, and those until now are in the spot already.
     pub dividends: Vec<Dividend>,
+    /// Whether the spot is a futures price. It then has no drift, no yield and no dividends, and stays fixed in rho.
+    pub future: bool,
 }
 
 impl Asset {
     /// `dS = (r − q) S dt + σ S dW`, where a volatility of `0.2` means 20%.
     pub fn lognormal(spot: f64, volatility: f64, dividend_yield: f64) -> Self {
-        Self { spot, volatility: Volatility::Flat(volatility), dividend_yield, dividends: vec![] }
+        Self { dividend_yield, ..Self::new(spot, Volatility::Flat(volatility)) }
+    }
+
+    /// A share that pays nothing.
+    pub fn new(spot: f64, volatility: Volatility) -> Self {
+        Self { spot, volatility, dividend_yield: 0.0, dividends: vec![], future: false }
     }
 }
 
@@ -40,10 +48,6 @@ pub struct Market {
 }
 
 impl Market {
-    pub(crate) fn largest_spot(&self) -> f64 {
-        self.assets.iter().map(|asset| asset.spot).fold(0.0, f64::max)
-    }
-
     /// Refuses what is wrong whatever the contract. Contracts may take some of the assets, so the market may
     /// lack a correlation.
     pub fn check_alone(&self) -> Result<(), Refusal> {
@@ -75,7 +79,17 @@ impl Market {
         }
         for (i, asset) in self.assets.iter().enumerate() {
             faults.number(format_args!("market.assets[{i}].spot"), asset.spot, 1e-15..=1e15, "");
-            asset.volatility.check(i, faults);
+            asset.volatility.check(i, maturity, faults);
+            for (name, given) in
+                [("dividend_yield", asset.dividend_yield != 0.0), ("dividends", !asset.dividends.is_empty())]
+            {
+                if asset.future && given {
+                    faults.invalid(
+                        format_args!("market.assets[{i}].{name}"),
+                        "contradicts future: a futures price has no drift",
+                    );
+                }
+            }
             check_dividends(i, &asset.dividends, faults);
             check_rate(
                 &format_args!("market.assets[{i}].dividend_yield"),

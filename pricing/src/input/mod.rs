@@ -37,6 +37,7 @@ const FRACTION: &str = "; this is a fraction, not percent (0.2 means 20%)";
 
 /// One pricing question. [`Job::new`](crate::Job::new) checks it.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Request {
     pub contract: Contract,
     pub market: Market,
@@ -57,6 +58,18 @@ impl Request {
         Self { contract, market, method, accuracy, settings, seed: 0, greeks: false, scenarios: vec![] }
     }
 
+    /// What small prices are small beside: the largest spot that the payoff uses, or a basket's size if that is less.
+    pub(crate) fn scale(&self) -> f64 {
+        let weight = |i: usize| {
+            if let Underlying::Basket(weights) = &self.contract.on { weights[i].abs() } else { 1.0 }
+        };
+        let holdings = self.market.assets.iter().enumerate().map(|(i, asset)| (asset.spot, weight(i)));
+        let (largest, total) = holdings
+            .filter(|(_, weight)| *weight > 0.0)
+            .fold((0.0, 0.0), |(largest, total), (spot, weight)| (spot.max(largest), total + spot * weight));
+        f64::min(largest, total)
+    }
+
     /// Refuses with every fault that shows without arithmetic on the whole market.
     pub(crate) fn check(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
@@ -67,7 +80,7 @@ impl Request {
         self.settings.check(self, &mut faults);
         faults.count("seed", self.seed, 0..=MAX_SEED);
         faults.finish()?;
-        self.check_scenarios()
+        Scenario::check_all(&self.scenarios)
     }
 
     /// Refuses an asset that cannot be priced within this contract.
@@ -97,7 +110,9 @@ impl Request {
             if !fault.is_empty() {
                 faults.invalid(format_args!("market.assets[{i}].{}", asset.volatility.field()), fault);
             }
-            let pays_cash = |d: &Dividend| d.time <= contract.maturity + SAME_TIME && d.amount > 0.0;
+            let pays_cash = |d: &Dividend| {
+                d.time > SAME_TIME && d.time <= contract.maturity + SAME_TIME && d.amount > 0.0
+            };
             if geometric && asset.dividends.iter().any(pays_cash) {
                 faults.invalid(
                     format_args!("market.assets[{i}].dividends"),

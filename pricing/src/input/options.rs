@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Asset, Exercise, FEW_DATES, Faults, MAX_DATES, Request, Volatility};
+use super::{Asset, Exercise, FEW_DATES, Faults, MAX_DATES, Request};
 
 /// How to price. Four methods sample: `wsm` is the weighted stochastic mesh, `ls` Longstaff–Schwartz, `vf`
 /// regression on values, `qtm` a quantization tree. Two are deterministic, for one asset: `integral` solves for
@@ -24,7 +24,7 @@ pub enum Method {
 impl Method {
     /// The methods that sample paths.
     pub const SAMPLED: [Self; 4] = [Self::Ls, Self::Vf, Self::Wsm, Self::Qtm];
-    /// The methods for one asset that sample nothing, the quicker first.
+    /// The methods that sample nothing, the quicker first.
     pub const DETERMINISTIC: [Self; 2] = [Self::Integral, Self::Pde];
 
     pub(crate) fn is_deterministic(self) -> bool {
@@ -79,7 +79,7 @@ pub enum Mesh {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Accuracy {
     /// Of the interval, in price units. For a sampled method `None` is 0.1% of the price (1% for American
-    /// exercise), and at least 5e-5 of the largest spot. For a deterministic one it is 0.01% of the price, and
+    /// exercise), with a floor for small prices. For a deterministic one it is 0.01% of the price, and
     /// at least 1e-7 of the spot.
     pub width: Option<f64>,
     /// Probability that the interval holds the price, 0.5 to 0.999999.
@@ -198,7 +198,7 @@ impl Settings {
         );
         let plain_mesh =
             (decides && self.mesh == Some(Mesh::Plain), "method wsm with mesh plain and early exercise");
-        let is_line = |asset: &Asset| !matches!(asset.volatility, Volatility::Heston(_));
+        let is_line = |asset: &Asset| asset.volatility.factors() == 1;
         let series = (
             plain_mesh.0 && stepped.0 && matches!(&request.market.assets[..], [asset] if is_line(asset)),
             "method wsm with mesh plain and early exercise, on one asset with cev or local_volatility",

@@ -1,12 +1,13 @@
 //! Moves of the market.
 
-use super::{FRACTION, Faults, MAX_VOLATILITY, Market, Refusal, Request, Volatility};
+use super::{FRACTION, Faults, MAX_VOLATILITY, Market, Refusal, Volatility};
 
 /// Most scenarios of one request.
 pub const MAX_SCENARIOS: usize = 1_000;
 
 /// A move of every asset at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Scenario {
     /// Relative: `-0.1` is a fall of 10%. Cash dividends stay, and so does the volatility at each price under
     /// CEV or a surface, as in a delta.
@@ -16,6 +17,10 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    pub fn new(spot_shift: f64, volatility_shift: f64) -> Self {
+        Self { spot_shift, volatility_shift }
+    }
+
     /// Refuses what is wrong whatever the market.
     pub fn check_all(scenarios: &[Self]) -> Result<(), Refusal> {
         let (mut faults, count) = (Faults::default(), scenarios.len());
@@ -31,7 +36,8 @@ impl Scenario {
         faults.finish()
     }
 
-    pub(crate) fn apply(self, market: &Market) -> Market {
+    /// The moved market, unless that is no valid one.
+    pub(crate) fn apply(self, market: &Market, maturity: f64) -> Result<Market, Refusal> {
         let mut market = market.clone();
         for asset in &mut market.assets {
             asset.spot *= 1.0 + self.spot_shift;
@@ -40,24 +46,8 @@ impl Scenario {
                 *volatility *= (1.0 + self.spot_shift).powf(*beta - 1.0);
             }
         }
-        market
-    }
-}
-
-impl Request {
-    /// The rest of the request must have passed its checks.
-    pub(super) fn check_scenarios(&self) -> Result<(), Refusal> {
-        Scenario::check_all(&self.scenarios)?;
         let mut faults = Faults::default();
-        for (i, scenario) in self.scenarios.iter().enumerate() {
-            let mut moved = Faults::default();
-            scenario.apply(&self.market).check(self.contract.maturity, &mut moved);
-            if let Err(refusal) = moved.finish() {
-                let fault = &refusal.errors[0];
-                let message = format_args!("leaves a market in which {} {}", fault.field, fault.message);
-                faults.invalid(format_args!("scenarios[{i}]"), message);
-            }
-        }
-        faults.finish()
+        market.check(maturity, &mut faults);
+        faults.finish().map(|()| market)
     }
 }

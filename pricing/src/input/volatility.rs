@@ -4,13 +4,14 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::curve::{Point, check_times};
-use super::{FRACTION, Faults, MAX_POINTS};
+use super::{FRACTION, Faults, MAX_POINTS, SAME_TIME};
 
 /// The largest volatility.
 pub const MAX_VOLATILITY: f64 = 5.0;
 
 /// The law of an asset's noise. Volatilities are a year: `0.2` means 20%.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Volatility {
     /// `dS = (r − q) S dt + σ S dW`
     Flat(f64),
@@ -67,17 +68,21 @@ pub trait Diffusion: Debug + Send + Sync {
     fn diffusion(&self, time: f64, spot: f64) -> f64;
 }
 
-/// A diffusion whose volatility is higher by a constant.
+/// A diffusion whose volatility is higher by a constant, and whose clock is ahead by some years.
 #[derive(Debug)]
-struct Shifted(Arc<dyn Diffusion>, f64);
+struct Shifted {
+    diffusion: Arc<dyn Diffusion>,
+    volatility: f64,
+    years: f64,
+}
 
 impl Diffusion for Shifted {
     fn drift(&self, time: f64, spot: f64, carry: f64) -> f64 {
-        self.0.drift(time, spot, carry)
+        self.diffusion.drift(time + self.years, spot, carry)
     }
 
     fn diffusion(&self, time: f64, spot: f64) -> f64 {
-        self.0.diffusion(time, spot) + self.1 * spot
+        self.diffusion.diffusion(time + self.years, spot) + self.volatility * spot
     }
 }
 
@@ -122,8 +127,57 @@ impl Volatility {
                 long_variance: squared(heston.long_variance),
                 ..*heston
             }),
-            Self::Custom(diffusion) => Self::Custom(Arc::new(Shifted(diffusion.clone(), shift))),
+            Self::Custom(diffusion) => Self::Custom(Arc::new(Shifted {
+                diffusion: diffusion.clone(),
+                volatility: shift,
+                years: 0.0,
+            })),
         }
+    }
+
+    /// As seen at `time`, which becomes now.
+    pub(crate) fn seen_from(&self, time: f64) -> Self {
+        match self {
+            Self::Curve(points) => {
+                let total = |point: &Point| point.value.powi(2) * point.time;
+                let (times, last) =
+                    (points.iter().map(|point| point.time).collect::<Vec<_>>(), points[points.len() - 1]);
+                let passed = match time {
+                    _ if time < points[0].time => points[0].value.powi(2) * time,
+                    _ if time > last.time => last.value.powi(2) * time,
+                    _ => interpolate(&times, time, |i| total(&points[i])),
+                };
+                let implied = |point: &Point| Point {
+                    time: point.time - time,
+                    value: ((total(point) - passed).max(0.0) / (point.time - time)).sqrt(),
+                };
+                // The far point keeps the last volatility going on.
+                let far = Point { time: 2.0 * last.time + 1000.0, ..last };
+                Self::Curve(
+                    points
+                        .iter()
+                        .chain([&far])
+                        .filter(|point| point.time > time + SAME_TIME)
+                        .map(implied)
+                        .collect(),
+                )
+            }
+            Self::Local(surface) => {
+                let times = surface.times.iter().map(|listed| listed - time).collect();
+                Self::Local(
+                    Surface { times, spots: surface.spots.clone(), values: surface.values.clone() }.into(),
+                )
+            }
+            Self::Custom(diffusion) => {
+                Self::Custom(Arc::new(Shifted { diffusion: diffusion.clone(), volatility: 0.0, years: time }))
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// The numbers that make the asset's state: its price, and any others that its law depends on.
+    pub(crate) fn factors(&self) -> usize {
+        if matches!(self, Self::Heston(_)) { 2 } else { 1 }
     }
 
     /// The least of the volatilities that [`shifted`](Self::shifted) moves, as far as they are known.
@@ -154,12 +208,12 @@ impl Volatility {
         matches!(self, Self::Flat(_) | Self::Curve(_))
     }
 
-    pub(super) fn check(&self, index: usize, faults: &mut Faults) {
+    pub(super) fn check(&self, index: usize, maturity: f64, faults: &mut Faults) {
         let asset = format_args!("market.assets[{index}]");
         let field = format_args!("{asset}.{}", self.field());
         match self {
             Self::Flat(volatility) => faults.number(field, *volatility, 0.0..=MAX_VOLATILITY, FRACTION),
-            Self::Curve(points) => check_curve(&field, points, faults),
+            Self::Curve(points) => check_curve(&field, points, maturity, faults),
             Self::Cev { volatility, beta } => {
                 faults.number(
                     format_args!("{asset}.volatility"),
@@ -187,7 +241,8 @@ impl Volatility {
     }
 }
 
-fn check_curve(field: &dyn std::fmt::Display, points: &[Point], faults: &mut Faults) {
+/// Only the variance until the maturity must rise: the contract sees no other.
+fn check_curve(field: &dyn std::fmt::Display, points: &[Point], maturity: f64, faults: &mut Faults) {
     if !check_times(field, points, faults) {
         return;
     }
@@ -196,7 +251,10 @@ fn check_curve(field: &dyn std::fmt::Display, points: &[Point], faults: &mut Fau
         let field = format_args!("{field}[{i}].volatility");
         faults.number(field, point.value, 0.0..=MAX_VOLATILITY, FRACTION);
         // Quotes are rounded, and a flat total variance must survive that.
-        if i > 0 && total(point) < total(&points[i - 1]) * (1.0 - 1e-9) {
+        if i > 0
+            && points[i - 1].time < maturity - SAME_TIME
+            && total(point) < total(&points[i - 1]) * (1.0 - 1e-9)
+        {
             let least = (total(&points[i - 1]) / point.time).sqrt();
             faults.invalid(
                 field,

@@ -1,9 +1,9 @@
 //! The flat volatility at which a contract on one asset is worth a given price.
 
-use super::Job;
+use super::{Engine, Job};
 use crate::input::Faults;
-use crate::normal::exchange_value;
-use crate::solvers::Solution;
+use crate::math::normal::exchange_value;
+use crate::solvers::{Solution, Solver};
 use crate::watch::Clock;
 use crate::{
     Forecast, Implied, MAX_VOLATILITY, Method, Refusal, RefusalKind, Request, Right, Stopped, Volatility,
@@ -16,11 +16,11 @@ const MOST_DOUBT: f64 = 1e-3;
 /// The relative error of a price that was computed or typed in full.
 const ROUNDING: f64 = 1e-14;
 
-/// A checked question: which volatility gives this price?
+/// A checked query: which volatility gives this price?
 pub struct ImpliedVolatility {
     /// At zero volatility.
     job: Job,
-    /// In the claim's unit.
+    /// In the trade's unit.
     price: f64,
 }
 
@@ -52,16 +52,18 @@ impl ImpliedVolatility {
             };
         }
         let job = Job::new(request, usize::MAX)?;
-        if !job.method.is_deterministic() {
+        if matches!(job.route.engine, Engine::Sampled(_)) {
             let message = "must be positive: on a short asset, the price does not depend on the volatility";
             return Err(Refusal::new(RefusalKind::Invalid, "contract.weights", message.into()));
         }
         // Volatility then gives the asset a chance to survive, so a put can lose by it.
-        if job.claim.right == Right::Put && job.claim.discounted_forwards(job.claim.maturity)[0] == 0.0 {
+        if job.option().payoff.right == Right::Put
+            && job.trade.market.discounted_forwards(job.trade.market.maturity)[0] == 0.0
+        {
             let message = "exceed the asset's worth, so the put's price does not rise with the volatility";
             return Err(Refusal::new(RefusalKind::Invalid, "market.assets[0].dividends", message.into()));
         }
-        Ok(Self { price: price / job.claim.unit, job })
+        Ok(Self { price: price / job.trade.unit, job })
     }
 
     /// What [`solve`](Self::solve) is predicted to cost. It runs on one thread.
@@ -73,12 +75,12 @@ impl ImpliedVolatility {
 
     /// Refuses, at the field `price`, where no volatility gives the price or many do.
     pub fn solve(&self, watch: &Watch) -> Result<Result<Implied, Refusal>, Stopped> {
-        let (claim, price) = (&self.job.claim, self.price);
-        let least = self.job.formula.expect("without volatility the value is certain");
+        let (option, unit, price) = (self.job.option(), self.job.trade.unit, self.price);
+        let least = self.job.route.formula.expect("without volatility the value is certain");
         let (intrinsic, rounding) =
-            (claim.intrinsic(), if least > 0.0 { ROUNDING * least.max(1.0) } else { 0.0 });
+            (option.intrinsic(), if least > 0.0 { ROUNDING * least.max(1.0) } else { 0.0 });
         let refuse = |message: String| Ok(Err(Refusal::new(RefusalKind::Invalid, "price", message)));
-        let shown = |value: f64| (value * claim.unit) as f32;
+        let shown = |value: f64| (value * unit) as f32;
         let floor = match least > intrinsic + rounding {
             true => format!("{}, the value at zero volatility", shown(least)),
             false => format!("the intrinsic value {}", shown(intrinsic)),
@@ -90,7 +92,7 @@ impl ImpliedVolatility {
             ));
         } else if price < least - rounding {
             return refuse(format!("is below {floor}, so no volatility gives it"));
-        } else if self.job_at(1.0).claim.is_certain() {
+        } else if self.job_at(1.0).option().is_certain() {
             return refuse(format!(
                 "implies no unique volatility: at any, the contract is worth {}",
                 shown(least)
@@ -102,12 +104,12 @@ impl ImpliedVolatility {
         }
 
         let clock = Clock::new(watch, self.job.request.accuracy.time_limit);
-        let mut method = self.job.method;
+        let mut method = self.job.route.engine.method();
         let found = invert(price - least, self.european_start(least), |volatility, vega| {
             clock.check()?;
             let job = self.job_at(volatility);
-            let least_width = if job.method == Method::Pde { 1e-7 } else { 1e-11 };
-            let asked = job.request.accuracy.width.map(|width| width / claim.unit);
+            let least_width = if job.route.engine == Engine::Solver(Solver::Pde) { 1e-7 } else { 1e-11 };
+            let asked = job.request.accuracy.width.map(|width| width / unit);
             let width = asked.unwrap_or((1e-4 * vega).max(least_width));
             let (Solution { value, error, .. }, used) = job.solve(|_| width, clock)?;
             method = used;
@@ -125,24 +127,28 @@ impl ImpliedVolatility {
                 "implies no unique volatility: about {volatility:.3}, vega is too small to tell one from another"
             )),
             Inverse::At { volatility, .. } => {
-                Ok(Ok(Implied { volatility, method, warnings: self.job.request.extrapolations() }))
+                Ok(Ok(Implied { volatility, method, warnings: self.job.warnings.clone() }))
             }
         }
     }
 
     fn job_at(&self, volatility: f64) -> Job {
-        let Job { request, claim, memory_budget, .. } = &self.job;
-        Job::routed(request.clone(), claim.with_volatility_shifts(|_| volatility), *memory_budget)
+        let Job { request, trade, memory_budget, .. } = &self.job;
+        Job::routed(
+            request.clone(),
+            trade.in_market(trade.market.with_volatility_shifts(|_| volatility)),
+            *memory_budget,
+        )
     }
 
     /// Where a European option has the same time value.
     fn european_start(&self, least: f64) -> Start {
-        let claim = &self.job.claim;
-        let time = claim.maturity;
+        let option = self.job.option();
+        let time = option.market.maturity;
         // One that is exercised at once without volatility is judged by its spot.
-        let (asset, strike) = match least > 0.0 && least <= claim.intrinsic() {
-            true => (claim.assets[0].spot, claim.strike),
-            false => (claim.discounted_forwards(time)[0], claim.discounted_strike(time)),
+        let (asset, strike) = match least > 0.0 && least <= option.intrinsic() {
+            true => (option.market.assets[0].spot, option.payoff.strike),
+            false => (option.market.discounted_forwards(time)[0], option.discounted_strike(time)),
         };
         let time_value = |volatility: f64, _| {
             Ok((

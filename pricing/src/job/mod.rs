@@ -2,109 +2,103 @@
 
 mod deterministic;
 mod exercise;
+mod forecast;
 mod implied;
+mod report;
+mod route;
 mod sampled;
+
+use std::sync::OnceLock;
 
 pub use exercise::ExerciseRule;
 pub use implied::ImpliedVolatility;
-pub(crate) use sampled::SampledJob;
+use route::{Engine, Route};
 
-use crate::problem::Claim;
-use crate::solvers::{self, formula};
-use crate::{Forecast, Method, Refusal, RefusalKind, Request, Stopped, Valuation, Watch};
+use crate::contract::Trade;
+use crate::market::repair_rounding;
+use crate::methods::SampledMethod;
+use crate::planner::{Pilot, Planner};
+use crate::{Refusal, Request, Scenario, Stopped, Valuation, Watch};
 
 /// A request that has passed every check. Its work runs on the current rayon pool.
 pub struct Job {
     pub(crate) request: Request,
-    pub(crate) claim: Claim,
-    /// The value, where a formula gives it and the method need not run.
-    pub(crate) formula: Option<f64>,
-    /// The request's, with `auto` resolved.
-    method: Method,
+    pub(crate) trade: Trade,
+    route: Route,
+    /// What the reply should say of the request itself.
+    warnings: Vec<String>,
     memory_budget: usize,
+    pilot: OnceLock<Box<Pilot>>,
 }
 
 impl Job {
     /// Checks the request, and refuses it if the least work that it asks for needs more than `memory_budget` bytes.
     /// Work that Snell chooses stays within the budget.
-    pub fn new(request: Request, memory_budget: usize) -> Result<Self, Refusal> {
+    pub fn new(mut request: Request, memory_budget: usize) -> Result<Self, Refusal> {
         request.check()?;
-        let claim = Claim::new(&request.contract, &request.market)?;
-        if request.method.is_deterministic()
-            && let Some(input) = solvers::obstacle(request.method, &claim)
+        let mut warnings = request.extrapolations();
+        let trade = Trade::new(&request.contract, &request.market).or_else(|refusal| {
+            let market = &mut request.market;
+            let repaired = market.correlation.as_ref().and_then(|given| repair_rounding(given, market.assets.len()));
+            let Some((correlation, change)) = repaired else { return Err(refusal) };
+            warnings.push(format!(
+                "{} is not a possible correlation, so the nearest one within its rounding was taken; no entry moved by more than {change:.1e}",
+                refusal.errors[0].field
+            ));
+            market.correlation = Some(correlation);
+            Trade::new(&request.contract, &request.market)
+        })?;
+        route::check(&request, &trade)?;
+        let job = Self { warnings, ..Self::routed(request, trade, memory_budget) };
+        // A scenario may take the trade beyond its formula.
+        if let Engine::Sampled(method) = job.route.engine
+            && (job.route.formula.is_none() || !job.request.scenarios.is_empty())
         {
-            let message =
-                format!("{} cannot take {input}; auto chooses a method that can", request.method.name());
-            return Err(Refusal::new(RefusalKind::Invalid, "method", message));
-        }
-        let job = Self::routed(request, claim, memory_budget);
-        // A scenario may take the claim beyond its formula.
-        if !job.method.is_deterministic() && (job.formula.is_none() || !job.request.scenarios.is_empty()) {
-            job.sampled(job.method).check()?;
+            job.planner(method).check()?;
         }
         Ok(job)
     }
 
-    /// A method that was asked for by name runs even where a formula is known, unless nothing is left to chance.
-    /// Without early exercise, `integral` is the formula.
-    fn routed(request: Request, claim: Claim, memory_budget: usize) -> Self {
-        let left_to_snell = request.method == Method::Auto && !request.settings.fix_sampling();
-        let formula = claim.certain_value().or_else(|| match request.method {
-            _ if !left_to_snell && request.method != Method::Integral => None,
-            _ if formula::is_held_to_maturity(&claim) => Some(claim.european_on(&claim.assets[0])),
-            // The limits take longer to compare than they could save here.
-            _ if solvers::obstacle(Method::Integral, &claim).is_none() => None,
-            _ => claim.pinned_value(),
-        });
-        let mut job = Self { method: request.method, request, claim, formula, memory_budget };
-        if job.method == Method::Auto {
-            job.method = job.recommended();
-        } else if job.method == Method::Integral && solvers::obstacle(job.method, &job.claim).is_some() {
-            // A scenario moves the yield of a geometric mean, and so may open a second boundary.
-            job.method = Method::Pde;
+    fn routed(request: Request, trade: Trade, memory_budget: usize) -> Self {
+        Self {
+            route: Route::of(&request, &trade),
+            request,
+            trade,
+            warnings: vec![],
+            memory_budget,
+            pilot: OnceLock::new(),
         }
-        job
     }
 
     /// Prices. At the time limit it returns the interval reached so far, so the only error is [`Stopped::Cancelled`].
     pub fn price(&self, watch: &Watch) -> Result<Valuation, Stopped> {
-        let mut valuation = match self.formula.is_some() || self.method.is_deterministic() {
-            true => self.price_without_sampling(watch)?,
-            false => self.sampled(self.method).price(watch)?,
+        let mut valuation = match self.route {
+            Route { formula: None, engine: Engine::Sampled(method) } => {
+                self.price_by_sampling(method, watch)?
+            }
+            _ => self.price_without_sampling(watch)?,
         };
-        valuation.warnings.extend(self.request.extrapolations());
+        valuation.warnings.extend_from_slice(&self.warnings);
         Ok(valuation)
     }
 
-    /// What [`price`](Self::price) is predicted to cost on `threads` threads.
-    pub fn forecast(&self, threads: usize) -> Forecast {
-        self.forecast_price(self.method, threads)
+    /// The request and the trade in a moved market, unless that is no valid one.
+    fn under(&self, scenario: Scenario) -> Result<(Request, Trade), Refusal> {
+        let contract = self.request.contract.clone();
+        let market = scenario.apply(&self.request.market, contract.maturity)?;
+        let trade = self.trade.requoted(&contract, &market);
+        Ok((Request { contract, market, greeks: false, scenarios: vec![], ..self.request }, trade))
     }
 
-    /// What [`fit_rule`](Self::fit_rule) is predicted to cost on `threads` threads.
-    pub fn forecast_rule(&self, threads: usize) -> Forecast {
-        self.forecast_fit(self.method, threads)
+    fn planner(&self, method: SampledMethod) -> Planner<'_> {
+        Planner::new(&self.request, &self.trade, method, self.memory_budget)
     }
 
-    /// The method that `auto` takes, and a forecast for each method that can price the claim.
-    pub fn compare(&self, threads: usize) -> (Method, Vec<Forecast>) {
-        let methods = Method::SAMPLED.into_iter().chain(self.deterministic_methods());
-        (self.recommended(), methods.map(|method| self.forecast_price(method, threads)).collect())
-    }
-
-    fn recommended(&self) -> Method {
-        match self.deterministic_methods().next().filter(|_| !self.request.settings.fix_sampling()) {
-            Some(method) => method,
-            None if self.formula.is_some() => Method::Ls,
-            None => self.sampled(Method::Ls).quickest(),
+    fn pilot(&self) -> &Pilot {
+        // Not `get_or_init`: the pilot's own tasks could take up other work that waits for it.
+        if self.pilot.get().is_none() {
+            let _ = self.pilot.set(Pilot::run(&self.trade).into());
         }
-    }
-
-    fn deterministic_methods(&self) -> impl Iterator<Item = Method> {
-        Method::DETERMINISTIC.into_iter().filter(|method| solvers::obstacle(*method, &self.claim).is_none())
-    }
-
-    pub(crate) fn sampled(&self, method: Method) -> SampledJob<'_> {
-        SampledJob::new(&self.request, &self.claim, method, self.memory_budget)
+        self.pilot.wait()
     }
 }

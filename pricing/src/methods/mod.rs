@@ -1,34 +1,54 @@
 //! The methods. Each only fits an exercise [`Rule`]; one engine bounds them all.
 
-mod chart;
 mod mesh;
 mod neighbours;
 mod quantization;
+mod reduced_state;
 mod regression;
 
 use std::sync::Arc;
 
-pub use mesh::mesh_size;
+pub use mesh::{SERIES_BYTES, mesh_size};
 pub use regression::{MOST_POLYNOMIALS, polynomial_count};
 
-use crate::control::{Control, Sweep, Target};
-use crate::features::Site;
-use crate::paths::{Purpose, Streams};
-use crate::problem::Problem;
+use crate::basis::Design;
+use crate::math::{Purpose, Streams};
+use crate::paths::Problem;
+use crate::regression::{Control, Sweep, Target};
 use crate::simd::Column;
 use crate::watch::Clock;
-use crate::{Basis, Mesh, Stopped};
+use crate::{Basis, Mesh, Method, Stopped};
+
+/// A method that samples paths.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SampledMethod {
+    Ls,
+    Vf,
+    Wsm,
+    Qtm,
+}
+
+impl From<SampledMethod> for Method {
+    fn from(method: SampledMethod) -> Self {
+        match method {
+            SampledMethod::Ls => Self::Ls,
+            SampledMethod::Vf => Self::Vf,
+            SampledMethod::Wsm => Self::Wsm,
+            SampledMethod::Qtm => Self::Qtm,
+        }
+    }
+}
 
 /// A method with all its settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Recipe {
+pub enum Estimator {
     Regression { target: Target, basis: Basis, degree: usize },
-    Mesh(MeshRecipe),
+    Mesh(MeshSettings),
     Quantization { grid_size: usize },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MeshRecipe {
+pub struct MeshSettings {
     pub mesh: Mesh,
     pub rule: crate::Rule,
     /// `None` is chosen from the data.
@@ -41,23 +61,23 @@ pub struct MeshRecipe {
 
 /// A block of states at an exercise date before the maturity, on which a rule is asked.
 #[derive(Clone, Copy)]
-pub struct Question<'a> {
+pub struct Query<'a> {
     pub problem: &'a Problem,
     pub date: usize,
     pub states: &'a [Column],
-    pub site: &'a Site,
+    pub design: &'a Design,
     /// The paths whose answer is needed.
     pub asked: u64,
 }
 
-/// An estimate of the value of holding. `scratch` is working space that the caller keeps between questions.
+/// An estimate of the value of holding. `scratch` is working space that the caller keeps between queries.
 pub trait Rule: Send + Sync {
     /// Discounted.
-    fn continuation(&self, question: Question, scratch: &mut Vec<Column>) -> Column;
+    fn continuation(&self, query: Query, scratch: &mut Vec<Column>) -> Column;
 
     /// The paths asked on which the payoff is above the continuation.
-    fn stops(&self, question: Question, scratch: &mut Vec<Column>) -> u64 {
-        question.asked & question.site.payoff.above(&self.continuation(question, scratch))
+    fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
+        query.asked & query.design.payoff.above(&self.continuation(query, scratch))
     }
 
     /// Memory held, apart from the control.
@@ -71,17 +91,18 @@ pub struct Fit {
     /// The method's own, biased value of holding now.
     pub in_sample: f64,
     /// With what was left to the data filled in.
-    pub recipe: Recipe,
+    pub estimator: Estimator,
+    pub training_paths: usize,
 }
 
 impl Fit {
     /// The paths asked that stop: never between exercise dates, and never for nothing.
-    pub fn stops(&self, question: Question, scratch: &mut Vec<Column>) -> u64 {
-        let asked = question.asked & question.site.payoff.above(&Column::ZERO);
-        if asked == 0 || !question.problem.grid.exercisable[question.date] {
+    pub fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
+        let asked = query.asked & query.design.payoff.above(&Column::ZERO);
+        if asked == 0 || !query.problem.timeline.exercisable[query.date] {
             return 0;
         }
-        self.rule.stops(Question { asked, ..question }, scratch)
+        self.rule.stops(Query { asked, ..query }, scratch)
     }
 }
 
@@ -102,7 +123,7 @@ impl Training<'_> {
     }
 }
 
-impl Recipe {
+impl Estimator {
     /// The sweep behind the control. It is the method itself for regression on the tailored basis.
     pub fn sweep(self, paths: usize, sharp_values: bool) -> Sweep {
         match self {
@@ -123,10 +144,10 @@ impl Recipe {
             Self::Regression { target, degree, .. } => {
                 regression::fit_polynomials(training, *target, *degree)?
             }
-            Self::Mesh(recipe) => mesh::fit(training, recipe, &control)?,
+            Self::Mesh(estimator) => mesh::fit(training, estimator, &control)?,
             Self::Quantization { grid_size } => quantization::fit(training, *grid_size, &control)?,
         };
-        Ok(Fit { rule, control, in_sample, recipe: self })
+        Ok(Fit { rule, control, in_sample, estimator: self, training_paths: training.paths })
     }
 }
 
@@ -134,7 +155,7 @@ impl Recipe {
 type Fitted = Result<(Arc<dyn Rule>, f64), Stopped>;
 
 /// `payoff + margin`, but no less than holding is proven to be worth.
-fn above_floor(question: Question, margin: &Column) -> Column {
-    let floor = question.problem.features.floor(question.site);
-    Column::from_fn(|path| (question.site.payoff[path] + margin[path]).max(floor[path]))
+fn above_floor(query: Query, margin: &Column) -> Column {
+    let floor = query.problem.floor(query.design);
+    Column::from_fn(|path| (query.design.payoff[path] + margin[path]).max(floor[path]))
 }

@@ -1,4 +1,4 @@
-//! Heston's model, by Andersen's quadratic–exponential scheme, which needs no Feller condition.
+//! Heston's model, by Andersen's (2008) quadratic–exponential scheme, which needs no Feller condition.
 //!
 //! Given `v`, the next variance has the exact mean `m` and variance `ξ²w`, and is never negative. With
 //! `η = (v′ − m)/ξ`, the integrated variance is taken as its regression on `η`, `I = Ī + cξη`, and
@@ -9,12 +9,56 @@
 //!
 //! `Aη` stands for `ρ∫√v dZ − ρ²(I − Ī)/2`. Nothing divides by ξ, so the scheme holds as ξ vanishes.
 
+use super::{Model, Step, Transition};
 use crate::Heston;
-use crate::problem::Leg;
+use crate::market::{AssetDynamics, Dynamics};
 use crate::simd::*;
+use crate::timeline::Timeline;
 
 /// Past this `ψ = ξ²w/m²`, the next variance is exponential with an atom at zero; under it, a normal's square.
 const SWITCH: f32 = 1.5;
+
+/// One asset, whose variance is the second column of the state.
+pub struct HestonModel {
+    parameters: Heston,
+    steps: Vec<HestonStep>,
+}
+
+impl HestonModel {
+    pub fn new(parameters: Heston, market: &Dynamics, timeline: &Timeline) -> Self {
+        let steps = (0..timeline.steps())
+            .map(|step| HestonStep::new(parameters, &market.assets[0], timeline.span(step)));
+        Self { parameters, steps: steps.collect() }
+    }
+}
+
+impl Model for HestonModel {
+    fn prepare(&self, step: Step, states: &[Column], Transition { deviations, shifts, .. }: &mut Transition) {
+        vectorized!(simd => self.steps[step.index].prepare(simd, &states[1], deviations, shifts));
+    }
+
+    fn shape_noise(&self, step: usize, states: &[Column], transition: &mut Transition) {
+        vectorized!(simd => self.steps[step].shape_noise(simd, &states[1], &mut transition.noise));
+    }
+
+    fn initial_factors(&self) -> Vec<f32> {
+        vec![self.parameters.variance as f32]
+    }
+
+    fn typical_root(&self, step: usize) -> f32 {
+        self.steps[step].typical_volatility
+    }
+
+    fn factor_correlation(&self) -> f32 {
+        (1.0 - self.steps[0].unexplained).sqrt().copysign(self.steps[0].exposure)
+    }
+
+    /// It does where the variance is often at zero.
+    fn decouples(&self) -> bool {
+        let Heston { mean_reversion, long_variance, vol_of_vol, .. } = self.parameters;
+        4.0 * mean_reversion * long_variance < vol_of_vol.powi(2)
+    }
+}
 
 /// `constant + slope · v`
 #[derive(Clone, Copy)]
@@ -71,12 +115,12 @@ pub struct HestonStep {
 }
 
 impl HestonStep {
-    pub fn new(heston: Heston, leg: &Leg, (start, end): (f64, f64)) -> Self {
+    pub fn new(heston: Heston, asset: &AssetDynamics, (start, end): (f64, f64)) -> Self {
         let Heston { mean_reversion: kappa, long_variance: theta, .. } = heston;
         // Where the variance is as good as certain, the price's noise is all its own.
         let (xi, rho) =
             if heston.vol_of_vol > 1e-6 { (heston.vol_of_vol, heston.correlation) } else { (0.0, 0.0) };
-        let (h, typical_variance) = (end - start, leg.variance.between(start, end));
+        let (h, typical_variance) = (end - start, asset.variance.between(start, end));
         let (kept, span, usual) = ((-kappa * h).exp(), memory(kappa, h), (typical_variance / h).max(1e-12));
         let (spread, bridge) = ([span * theta * kappa * span / 2.0, span * kept], span / (1.0 + kept));
         // η carries the whole variance Ī of ∫√v dZ, at a usual v.
@@ -102,11 +146,6 @@ impl HestonStep {
         self.vol_of_vol.powi(2) * self.bridge
     }
 
-    /// Of the two noises, about.
-    pub fn correlation(&self) -> f32 {
-        (1.0 - self.unexplained).sqrt().copysign(self.exposure)
-    }
-
     /// The regression of the log price's noise on the variance's.
     pub fn leverage(&self) -> f32 {
         if self.vol_of_vol > 0.0 { self.loading / self.vol_of_vol } else { 0.0 }
@@ -119,7 +158,7 @@ impl HestonStep {
     }
 
     #[inline(always)]
-    pub(super) fn prepare<S: Simd>(
+    fn prepare<S: Simd>(
         &self,
         simd: S,
         variances: &Column,
@@ -141,7 +180,7 @@ impl HestonStep {
 
     /// Turns two independent standard normals into the noise of the log price and of the variance.
     #[inline(always)]
-    pub(super) fn shape_noise<S: Simd>(&self, simd: S, variances: &Column, noise: &mut [Column]) {
+    fn shape_noise<S: Simd>(&self, simd: S, variances: &Column, noise: &mut [Column]) {
         let ([price_noise, variance_noise], xi) =
             (noise.as_mut_array().expect("a state has two"), self.vol_of_vol);
         let [mut means, mut psis, mut etas] = [[Lanes::splat(simd, 0.0); PARTS]; 3];

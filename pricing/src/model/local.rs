@@ -5,16 +5,45 @@
 
 use std::sync::Arc;
 
-use crate::problem::{Claim, Grid, Leg};
+use super::{Model, Transition};
+use crate::market::{AssetDynamics, Dynamics};
 use crate::simd::*;
+use crate::timeline::Timeline;
 use crate::{Diffusion, Surface, Volatility};
 
 /// The most that one step's noise may deviate, unless that is under twice the typical deviation. A lognormal step
 /// any wider throws a price near zero much too far up. The limit binds less and less as steps shorten.
 const WILDEST: f32 = 0.55;
 
+/// Assets whose volatility is a function of time and of their own price.
+pub struct LocalVolatility(Vec<Local>);
+
+impl LocalVolatility {
+    pub fn new(market: &Dynamics, timeline: &Timeline) -> Self {
+        Self(market.assets.iter().map(|asset| Local::new(market, asset, timeline)).collect())
+    }
+}
+
+impl Model for LocalVolatility {
+    fn prepare(
+        &self,
+        step: super::Step,
+        states: &[Column],
+        Transition { deviations, shifts, .. }: &mut Transition,
+    ) {
+        vectorized!(simd => for (asset, local) in self.0.iter().enumerate() {
+            let typical = [step.means[asset], step.deviations[asset]];
+            local.prepare(simd, step.index, &states[asset], typical, [&mut deviations[asset], &mut shifts[asset]]);
+        });
+    }
+
+    fn excess_drift(&self, step: usize, asset: usize, state: &Column, mean: f32) -> Column {
+        self.0[asset].excess_drift(step, state, mean)
+    }
+}
+
 /// One asset's coefficients at each step.
-pub struct Local {
+struct Local {
     kind: Kind,
     steps: Vec<Step>,
 }
@@ -48,34 +77,34 @@ struct Step {
 }
 
 impl Local {
-    pub fn new(claim: &Claim, asset: usize, grid: &Grid) -> Self {
-        let (leg, spans) = (&claim.assets[asset], (0..grid.steps()).map(|step| grid.span(step)));
+    fn new(market: &Dynamics, asset: &AssetDynamics, timeline: &Timeline) -> Self {
+        let spans = (0..timeline.steps()).map(|step| timeline.span(step));
         let steps = spans.clone().map(|(start, end)| {
             let (time, length) = ((start + end) / 2.0, end - start);
             Step {
                 time,
                 length,
-                carry: (claim.rate.between(start, end) - leg.dividend_yield.between(start, end)) / length,
-                log_growth: (claim.rate.integral(time) - leg.dividend_yield.between(start, time)) as f32,
+                carry: (market.rate.between(start, end) - asset.dividend_yield.between(start, end)) / length,
+                log_growth: (market.rate.integral(time) - asset.dividend_yield.between(start, time)) as f32,
             }
         });
-        let kind = match &leg.volatility {
+        let kind = match &asset.volatility {
             Volatility::Cev { beta, .. } => Kind::Cev {
                 elasticity: (beta - 1.0) as f32,
-                log_anchor: (leg.quoted_spot / leg.price_unit).ln() as f32,
+                log_anchor: (asset.quoted_spot / asset.price_unit).ln() as f32,
             },
-            Volatility::Local(surface) => tabulate(surface, leg, spans),
+            Volatility::Local(surface) => tabulate(surface, asset, spans),
             Volatility::Custom(diffusion) => {
-                Kind::Custom { diffusion: diffusion.clone(), price_unit: leg.price_unit }
+                Kind::Custom { diffusion: diffusion.clone(), price_unit: asset.price_unit }
             }
-            Volatility::Flat(_) | Volatility::Curve(_) | Volatility::Heston(_) => Kind::Lognormal,
+            _ => Kind::Lognormal,
         };
         Self { kind, steps: steps.collect() }
     }
 
     /// Sets the deviation and the shift of a step. The table of means has allowed for the `typical` deviation.
     #[inline(always)]
-    pub fn prepare<S: Simd>(
+    fn prepare<S: Simd>(
         &self,
         simd: S,
         step: usize,
@@ -116,7 +145,7 @@ impl Local {
     }
 
     /// `b/S` less the carry.
-    pub fn excess_drift(&self, step: usize, state: &Column, mean: f32) -> Column {
+    fn excess_drift(&self, step: usize, state: &Column, mean: f32) -> Column {
         let (Kind::Custom { diffusion, price_unit }, at) = (&self.kind, &self.steps[step]) else {
             return Column::ZERO;
         };
@@ -154,8 +183,9 @@ impl Step {
 }
 
 /// Each knot takes its root mean square over the step, so that no burst of volatility is stepped over.
-fn tabulate(surface: &Surface, leg: &Leg, spans: impl Iterator<Item = (f64, f64)>) -> Kind {
-    let knots: Vec<f32> = surface.spots.iter().map(|spot| (spot / leg.price_unit).min(1e30) as f32).collect();
+fn tabulate(surface: &Surface, asset: &AssetDynamics, spans: impl Iterator<Item = (f64, f64)>) -> Kind {
+    let knots: Vec<f32> =
+        surface.spots.iter().map(|spot| (spot / asset.price_unit).min(1e30) as f32).collect();
     let mut rows = vec![];
     for (start, end) in spans {
         let inside = surface.times.iter().copied().filter(|time| start < *time && *time < end);

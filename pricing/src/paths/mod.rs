@@ -1,6 +1,12 @@
-//! Where paths come from.
+//! Where a model, a contract and a basis meet: the stopping problem, and the step that all its paths take.
 
-pub mod backward;
-mod streams;
+#[cfg(test)]
+pub mod examples;
+mod problem;
+mod step;
+#[cfg(test)]
+mod tests;
+pub mod training;
 
-pub use streams::{Purpose, Streams};
+pub use problem::Problem;
+pub use step::Stepper;

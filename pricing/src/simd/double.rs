@@ -84,7 +84,7 @@ pub fn normal<S: Simd>(x: Doubles<S>) -> (Doubles<S>, Doubles<S>) {
 #[cfg(test)]
 mod tests {
     use super::{DOUBLES, Doubles, Octet, exp, normal};
-    use crate::normal::{cdf, density};
+    use crate::math::normal::{cdf, density};
     use crate::simd::{SimdBase, dispatch, levels};
 
     #[test]

@@ -161,10 +161,10 @@ mod tests {
             normal_excess,
             0.0,
             12.0,
-            |a: f64| crate::normal::density(a) - a * crate::normal::cdf(-a),
+            |a: f64| crate::math::normal::density(a) - a * crate::math::normal::cdf(-a),
             |_, _| 3e-7
         );
-        let exponential = |z: f64| -crate::normal::cdf(-z).ln();
+        let exponential = |z: f64| -crate::math::normal::cdf(-z).ln();
         assert_close!(exponential_of_normal, -0.9, 6.7, exponential, |_, y| 2e-6 * (1.0 + y));
         assert_close!(squash, -50.0, 50.0, |x: f64| x / x.hypot(1.0), |_, _| 3e-7);
     }

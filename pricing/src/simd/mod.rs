@@ -95,6 +95,12 @@ impl Column {
     }
 }
 
+impl Default for Column {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}
+
 impl Deref for Column {
     type Target = [f32; BLOCK];
 

@@ -70,7 +70,7 @@ mod tests {
     use rand::rngs::StdRng;
 
     use super::*;
-    use crate::normal;
+    use crate::math::normal;
 
     fn stream() -> Normals {
         Normals::new(&mut StdRng::seed_from_u64(1))

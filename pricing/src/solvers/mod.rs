@@ -1,13 +1,28 @@
-//! Values without sampling: formulas, and two deterministic engines for a claim on one asset.
+//! Values without sampling: formulas, and two deterministic engines for an option on one asset.
 
 pub mod formula;
 pub mod integral;
 pub mod pde;
 
-use crate::Method;
-use crate::problem::{Claim, Sensitivities, Shape};
+use crate::contract::{Sensitivities, Shape, Vanilla};
+use crate::{State, Stopped, Volatility, Watch};
 
-/// In the claim's unit. `value ± error` holds the true value.
+/// A method that samples nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Solver {
+    Integral,
+    Pde,
+}
+
+/// Which derivatives to give.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    pub greeks: bool,
+    /// See [`Sensitivities::yield_rho`].
+    pub by_yield: bool,
+}
+
+/// In the option's unit. `value ± error` holds the true value.
 #[derive(Clone, Debug)]
 pub struct Solution {
     pub value: f64,
@@ -16,14 +31,27 @@ pub struct Solution {
     pub sensitivities: Option<Sensitivities>,
 }
 
-/// The input that keeps a deterministic method from pricing the claim.
-pub fn obstacle(method: Method, claim: &Claim) -> Option<&'static str> {
-    match claim.assets.as_slice() {
-        [_, _, ..] => Some("several assets, other than their geometric mean"),
-        _ if matches!(claim.shape, Shape::Basket { .. }) => Some("a negative weight"),
-        _ if claim.heston().is_some() => Some("heston"),
-        [leg] if !leg.is_traded() => Some("a diffusion of the caller's own"),
-        _ if method == Method::Integral => integral::obstacle(claim),
-        _ => None,
+impl Solver {
+    /// The input that keeps it from pricing the option.
+    pub fn obstacle(self, option: Vanilla) -> Option<&'static str> {
+        let [asset] = option.market.assets.as_slice() else {
+            return Some("several assets, other than their geometric mean");
+        };
+        match asset.volatility {
+            _ if !matches!(option.payoff.shape(), Shape::Extremum { .. }) => Some("a negative weight"),
+            Volatility::Custom(_) => Some("a diffusion of the caller's own"),
+            _ if asset.volatility.factors() > 1 => Some(asset.volatility.field()),
+            _ if self == Self::Integral => integral::obstacle(option),
+            _ => None,
+        }
+    }
+
+    /// For each state, the value of not exercising then, as of that time. Spots are the option's.
+    pub fn continuation(self, option: Vanilla, states: &[State], watch: &Watch) -> Result<Vec<f64>, Stopped> {
+        let states: Vec<_> = states.iter().map(|state| (state.time, state.spots[0])).collect();
+        match self {
+            Self::Integral => integral::continuation(option, &states, watch),
+            Self::Pde => pde::continuation(option, &states, watch),
+        }
     }
 }

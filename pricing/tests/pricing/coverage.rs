@@ -15,7 +15,8 @@ fn intervals_hold_exact_values_as_often_as_they_say() {
         for ((request, value), seed) in cases.iter().flat_map(|case| (0..SEEDS).map(move |seed| (case, seed)))
         {
             let accuracy = Accuracy { confidence: 0.95, ..request.accuracy };
-            let valuation = price(&Request { seed, accuracy, method, ..request.clone() });
+            let valuation =
+                price(&amend!(request.clone(), seed = seed, accuracy = accuracy, method = method));
             assert!(valuation.converged, "{valuation:?}");
             misses += usize::from(!(valuation.interval.low..=valuation.interval.high).contains(value));
         }
@@ -37,7 +38,8 @@ fn rare_events_are_allowed_for() {
             let settings =
                 Settings { training_paths: Some(1024), test_paths: Some(4096), ..Settings::default() };
             // The no-arbitrage limits nearly pin both values, so the bound itself is judged.
-            let bound = price(&Request { seed, settings, ..request.clone() }).lower_bound.unwrap();
+            let bound =
+                price(&amend!(request.clone(), seed = seed, settings = settings)).lower_bound.unwrap();
             (bound.value - value).abs() <= 1.96 * bound.std_error && bound.std_error < 2.0
         };
         assert!((0..40).filter(holds).count() >= 35);

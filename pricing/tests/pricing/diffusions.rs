@@ -8,7 +8,7 @@ use snell_pricing::*;
 use crate::support::*;
 
 fn following(spot: f64, volatility: Volatility) -> Asset {
-    Asset { volatility, ..asset(spot, 0.0, 0.0) }
+    amend!(asset(spot, 0.0, 0.0), volatility = volatility)
 }
 
 fn heston(
@@ -113,10 +113,8 @@ fn the_hedge_stays_sane_where_paths_near_zero_are_wild() {
 #[test]
 fn dividends_a_rounding_apart_need_no_more_steps() {
     let steps = |later: f64| {
-        let paying = |time: f64| Asset {
-            dividends: vec![Dividend { time, amount: 2.0 }],
-            ..following(100.0, cev(0.25, 0.5))
-        };
+        let paying =
+            |time: f64| amend!(following(100.0, cev(0.25, 0.5)), dividends = vec![Dividend::cash(time, 2.0)]);
         let (on, assets) = (Underlying::Basket(vec![0.5; 2]), vec![paying(0.3), paying(later)]);
         price(&request(Put, on, 100.0, 1.0, Exercise::Count(4), 0.05, assets).within(0.1))
             .settings
@@ -221,7 +219,7 @@ fn a_callers_own_diffusion_works_with_every_method() {
 #[test]
 fn the_series_density_gives_a_rule_whose_interval_holds() {
     let mut stock = following(90.0, cev(0.3, 0.0));
-    stock.dividends = vec![Dividend { time: 0.7, amount: 2.0 }];
+    stock.dividends = vec![Dividend::cash(0.7, 2.0)];
     let put = single(Put, 100.0, 3.0, Exercise::Count(6), 0.08, stock);
     let value = price(&put.clone().by(Method::Pde)).price;
     for rule in [Rule::Kernel, Rule::NearestNeighbour] {
@@ -254,8 +252,7 @@ fn the_mesh_on_the_series_takes_long_steps_that_eulers_cannot() {
 fn hestons_rule_holds_longer_where_the_variance_is_high() {
     let stock = following(100.0, heston(0.04, 1.15, 0.04, 0.39, -0.64));
     let job = Job::new(single(Put, 100.0, 1.0, Exercise::Count(10), 0.06, stock), MEMORY).unwrap();
-    let states =
-        [0.01, 0.16].map(|variance| State { time: 0.5, spots: vec![84.0], variance: Some(variance) });
+    let states = [0.01, 0.16].map(|variance| State::new(0.5, vec![84.0]).with_variance(variance));
     let decisions = job.fit_rule(&Watch::default()).unwrap().decide(&states, &Watch::default()).unwrap();
     assert!(decisions[0].exercise && !decisions[1].exercise, "{decisions:?}");
 }

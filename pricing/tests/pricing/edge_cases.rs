@@ -74,7 +74,9 @@ fn few_or_no_paths_in_the_money_leave_an_error_above_zero() {
     for (spot, value) in [(165.0, 0.0005815691), (250.0, 1e-10)] {
         for method in METHODS {
             let valuation = assert_holds(
-                &single(Put, 100.0, 0.5, Count(10), 0.03, asset(spot, 0.2, 0.0)).by(method),
+                &single(Put, 100.0, 0.5, Count(10), 0.03, asset(spot, 0.2, 0.0))
+                    .by(method)
+                    .within(5e-5 * spot),
                 value,
                 1e-9,
             );

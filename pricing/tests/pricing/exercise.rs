@@ -10,7 +10,7 @@ fn rule(request: &Request) -> ExerciseRule {
 }
 
 fn decide(rule: &ExerciseRule, time: f64, spots: &[f64]) -> Decision {
-    rule.decide(&[State { time, spots: spots.to_vec(), variance: None }], &Watch::default()).unwrap()[0]
+    rule.decide(&[State::new(time, spots.to_vec())], &Watch::default()).unwrap()[0]
 }
 
 /// The put's value with this spot and these years left. Bermudan dates lie a quarter apart.
@@ -95,10 +95,7 @@ fn without_volatility_the_decision_is_exact() {
 
 #[test]
 fn states_that_do_not_fit_are_refused() {
-    let states = [
-        State { time: 4.0, spots: vec![1.0, 1.0], variance: None },
-        State { time: 1.0, spots: vec![-1.0], variance: None },
-    ];
+    let states = [State::new(4.0, vec![1.0, 1.0]), State::new(1.0, vec![-1.0])];
     let refusal = Job::new(max_call(2), MEMORY).unwrap().check_states(&states).unwrap_err();
     let fields: Vec<_> = refusal.errors.iter().map(|error| error.field.as_str()).collect();
     assert_eq!(fields, ["states[0].time", "states[1].spots", "states[1].spots[0]"]);

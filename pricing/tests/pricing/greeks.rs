@@ -6,7 +6,7 @@ use crate::oracle;
 use crate::support::*;
 
 fn greeks(request: &Request) -> Greeks {
-    price(&Request { greeks: true, ..request.clone() }).greeks.unwrap()
+    price(&amend!(request.clone(), greeks = true)).greeks.unwrap()
 }
 
 /// Within 3.5 standard errors, which must themselves be under this share of the value.
@@ -20,7 +20,7 @@ fn assert_agrees(estimate: Estimate, value: f64, most_error: f64) {
 fn every_method_agrees_with_pde() {
     let mut rich = single(Right::Put, 100.0, 1.0, Exercise::ANY_TIME, 0.06, asset(100.0, 0.0, 0.0));
     rich.market.assets[0].volatility = Volatility::Cev { volatility: 0.3, beta: 0.5 };
-    rich.market.assets[0].dividends = vec![Dividend { time: 0.4, amount: 2.0 }];
+    rich.market.assets[0].dividends = vec![Dividend::cash(0.4, 2.0)];
     let call = single(Right::Call, 100.0, 2.0, Exercise::Count(8), 0.03, asset(100.0, 0.25, 0.07));
     for request in [call, rich] {
         let wanted = greeks(&request.clone().by(Method::Pde));
@@ -80,10 +80,10 @@ fn errors_widen_near_the_boundary() {
 fn a_small_spot_scenario_agrees_with_delta_under_cev() {
     let mut put = put(Exercise::ANY_TIME);
     put.market.assets[0].volatility = Volatility::Cev { volatility: 0.3, beta: 0.2 };
-    put.scenarios = vec![Scenario { spot_shift: 1e-3, volatility_shift: 0.0 }];
+    put.scenarios = vec![Scenario::new(1e-3, 0.0)];
     let delta = greeks(&put).delta[0].value;
-    assert!((price(&put.clone().within(1e-5)).scenarios[0].change.value / 0.1 - delta).abs() < 2e-3);
-    assert_agrees(price(&put.by(Method::Ls).within(0.3)).scenarios[0].change, 0.1 * delta, 0.2);
+    assert!((changes(&price(&put.clone().within(1e-5)))[0].value / 0.1 - delta).abs() < 2e-3);
+    assert_agrees(changes(&price(&put.by(Method::Ls).within(0.3)))[0], 0.1 * delta, 0.2);
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn asking_for_more_leaves_the_price_alone_and_settings_repeat_it_all() {
     let mut request = max_call(3).within(0.3);
     request.market.assets[0].volatility = Volatility::Cev { volatility: 0.2, beta: 0.5 };
     let alone = price(&request);
-    (request.greeks, request.scenarios) = (true, vec![Scenario { spot_shift: 0.05, volatility_shift: 0.0 }]);
+    (request.greeks, request.scenarios) = (true, vec![Scenario::new(0.05, 0.0)]);
     let first = price(&request);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let again = pool.install(|| price(&request.clone().by(first.method).with(first.settings)));
@@ -162,12 +162,12 @@ fn scenarios_agree_with_pde_and_small_moves_have_small_errors() {
     let mut request = put(Exercise::Count(12));
     let moves = [(0.0, 0.0), (0.002, 0.0), (-0.25, 0.0), (0.1, 0.1), (0.0, -0.2)];
     request.scenarios =
-        moves.map(|(spot_shift, volatility_shift)| Scenario { spot_shift, volatility_shift }).to_vec();
-    let (found, wanted) =
-        (price(&request.clone().by(Method::Ls).within(0.03)), price(&request.by(Method::Pde)));
-    assert_eq!(found.scenarios[0].change, Estimate::default());
-    assert!(found.scenarios[1].change.std_error < 0.3 * found.scenarios[3].change.std_error, "{found:?}");
-    for (found, wanted) in found.scenarios.iter().zip(&wanted.scenarios).skip(1) {
-        assert_agrees(found.change, wanted.change.value, 0.03);
+        moves.map(|(spot_shift, volatility_shift)| Scenario::new(spot_shift, volatility_shift)).to_vec();
+    let [found, wanted] = [request.clone().by(Method::Ls).within(0.03), request.by(Method::Pde)]
+        .map(|request| changes(&price(&request)));
+    assert_eq!(found[0], Estimate::default());
+    assert!(found[1].std_error < 0.3 * found[3].std_error, "{found:?}");
+    for (found, wanted) in found.into_iter().zip(wanted).skip(1) {
+        assert_agrees(found, wanted.value, 0.03);
     }
 }

@@ -1,10 +1,13 @@
 //! The library as its users see it, against values found independently of it.
 
 mod coverage;
+mod desk;
 mod diffusions;
 mod edge_cases;
 mod exercise;
+mod forecasts;
 mod greeks;
+mod hard_models;
 mod limits;
 mod markets;
 mod oracle;

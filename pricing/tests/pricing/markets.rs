@@ -10,7 +10,7 @@ fn points(quotes: &[(f64, f64)]) -> Vec<Point> {
 }
 
 fn paying(asset: Asset, dividends: &[(f64, f64)]) -> Asset {
-    Asset { dividends: dividends.iter().map(|&(time, amount)| Dividend { time, amount }).collect(), ..asset }
+    amend!(asset, dividends = dividends.iter().map(|&(time, amount)| Dividend::cash(time, amount)).collect())
 }
 
 /// `pde` shares the description of the market with the sampled methods, and nothing else.
@@ -93,7 +93,7 @@ fn several_assets_take_curves_and_dividends() {
 fn a_geometric_mean_takes_curves() {
     // Independent assets with the same curve: the mean has half the variance, and a yield of a quarter of it.
     let stock =
-        Asset { volatility: Volatility::Curve(points(&[(0.5, 0.4), (1.0, 0.3)])), ..asset(100.0, 0.0, 0.0) };
+        amend!(asset(100.0, 0.0, 0.0), volatility = Volatility::Curve(points(&[(0.5, 0.4), (1.0, 0.3)])));
     let mean = request(Call, Underlying::Geometric, 100.0, 1.0, Exercise::European, 0.05, vec![stock; 2]);
     let same = single(Call, 100.0, 1.0, Exercise::European, 0.05, asset(100.0, 0.045f64.sqrt(), 0.0225));
     assert_all_hold(mean, price(&same).price);
@@ -103,15 +103,16 @@ fn a_geometric_mean_takes_curves() {
 fn a_sampled_rule_tells_the_two_sides_of_a_dividend_apart() {
     let request =
         single(Call, 100.0, 1.0, Exercise::ANY_TIME, 0.03, paying(asset(100.0, 0.2, 0.0), &[(0.5, 8.0)]));
-    let states = [0.25, 0.5 - 1e-4, 0.5, 0.75].map(|time| State { time, spots: vec![125.0], variance: None });
+    let states = [0.25, 0.5 - 1e-4, 0.5, 0.75].map(|time| State::new(time, vec![125.0]));
     let [sampled, exact] = [Method::Ls, Method::Pde].map(|method| {
         let rule = Job::new(request.clone().by(method), MEMORY).unwrap().fit_rule(&Watch::default()).unwrap();
         rule.decide(&states, &Watch::default()).unwrap()
     });
-    // A moment before the dividend, holding keeps the payoff of 25. After it, the call is one on 125 without dividends.
-    for (sampled, exact) in sampled.iter().zip(&exact) {
+    // A moment before the dividend, holding leaves a call on 117. After it, the call is one on 125 without dividends.
+    for ((sampled, exact), wanted) in sampled.iter().zip(&exact).zip([false, true, false, false]) {
         assert!((sampled.continuation - exact.continuation).abs() < 0.15, "{sampled:?} {exact:?}");
-        assert!(!sampled.exercise && !exact.exercise);
+        assert_eq!((sampled.exercise, exact.exercise), (wanted, wanted));
     }
-    assert!((sampled[1].continuation - 25.0).abs() < 0.01 && sampled[2].continuation > 26.0, "{sampled:?}");
+    let european = price(&single(Call, 100.0, 0.5, Exercise::European, 0.03, asset(117.0, 0.2, 0.0))).price;
+    assert!((exact[1].continuation - european).abs() < 0.01 && sampled[2].continuation > 26.0, "{exact:?}");
 }

@@ -19,11 +19,11 @@ fn option(right: Right, maturity: f64, exercise: Exercise, rate: f64, asset: Ass
 }
 
 fn paying(asset: Asset, dividends: &[(f64, f64)]) -> Asset {
-    Asset { dividends: dividends.iter().map(|&(time, amount)| Dividend { time, amount }).collect(), ..asset }
+    amend!(asset, dividends = dividends.iter().map(|&(time, amount)| Dividend::cash(time, amount)).collect())
 }
 
 fn modelled(spot: f64, volatility: Volatility) -> Asset {
-    Asset { volatility, ..asset(spot, 0.0, 0.0) }
+    amend!(asset(spot, 0.0, 0.0), volatility = volatility)
 }
 
 fn points(points: &[(f64, f64)]) -> Vec<Point> {
@@ -39,8 +39,8 @@ fn assert_prices(request: &Request, value: f64, tolerance: f64) {
 }
 
 fn greeks(request: &Request) -> [f64; 5] {
-    let Greeks { delta, gamma, vega, rho, theta } =
-        price(&Request { greeks: true, ..request.clone() }).greeks.unwrap();
+    let Greeks { delta, gamma, vega, rho, theta, .. } =
+        price(&amend!(request.clone(), greeks = true)).greeks.unwrap();
     [delta[0], gamma[0], vega[0], rho, theta].map(|greek| greek.value)
 }
 
@@ -226,8 +226,7 @@ fn holding_is_worth_the_contract_that_is_left() {
             Job::new(left(&exercise, 0.0, 100.0), MEMORY).unwrap().fit_rule(&Watch::default()).unwrap();
         let moments = [1.99, 0.0, 0.5, 1.7, 0.83, 1.49].into_iter();
         let states = moments.flat_map(|time| [2.0, 60.0, 99.0, 130.0, 1e4].map(|spot| (time, spot)));
-        let states: Vec<_> =
-            states.map(|(time, spot)| State { time, spots: vec![spot], variance: None }).collect();
+        let states: Vec<_> = states.map(|(time, spot)| State::new(time, vec![spot])).collect();
         for (state, decision) in states.iter().zip(rule.decide(&states, &Watch::default()).unwrap()) {
             let value = price(&left(&exercise, state.time, state.spots[0]).within(1e-4)).price;
             assert!((decision.continuation - value).abs() < 1e-3, "{state:?}: {decision:?} against {value}");
@@ -311,7 +310,7 @@ proptest! {
 
     #[test]
     fn a_dividend_of_nothing_changes_nothing(request in requests()) {
-        let with = |amount| changed(&request, |contract, asset| asset.dividends.push(Dividend { time: 0.4 * contract.maturity, amount }));
+        let with = |amount| changed(&request, |contract, asset| asset.dividends.push(Dividend::cash(0.4 * contract.maturity, amount)));
         let valuation = price(&request);
         prop_assert_eq!(with(0.0).price, valuation.price);
         prop_assert!(overlap(&with(1e-12), &valuation));

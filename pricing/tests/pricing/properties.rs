@@ -36,7 +36,7 @@ fn requests() -> impl Strategy<Value = Request> {
                 (0..legs.len()).map(|j| if i == j { 1.0 } else { legs[i].3 * legs[j].3 }).collect()
             };
             request.market.correlation = Some(Correlation::Matrix((0..legs.len()).map(row).collect()));
-            Request { method, seed, ..request.within(0.25) }
+            amend!(request.within(0.25), method = method, seed = seed)
         },
     )
 }
@@ -55,12 +55,14 @@ proptest! {
     #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 0, ..Config::default() })]
 
     #[test]
-    fn the_lower_bound_is_under_the_upper_and_methods_agree(request in requests()) {
-        let valuation = price(&request);
-        if let (Some(lower), Some(upper)) = (valuation.lower_bound, valuation.upper_bound) {
-            prop_assert!(lower.value <= upper.value);
+    fn each_rule_earns_no_more_than_the_dual_of_another_allows(request in requests()) {
+        let (one, other) = (price(&request), price(&amend!(request.by(Method::Ls).within(0.08), seed = 1)));
+        for (lower, upper) in [(one.lower_bound, other.upper_bound), (other.lower_bound, one.upper_bound)] {
+            if let (Some(lower), Some(upper)) = (lower, upper) {
+                prop_assert!(lower.value - upper.value <= 4.0 * lower.std_error.hypot(upper.std_error));
+            }
         }
-        assert_agree(&valuation, &price(&Request { seed: 1, ..request.by(Method::Auto).within(0.08) }), 1.0);
+        assert_agree(&one, &other, 1.0);
     }
 
     #[test]
@@ -96,9 +98,9 @@ proptest! {
     #[test]
     fn more_chances_to_exercise_are_worth_more(request in requests()) {
         let styled = |exercise, exercise_steps| {
-            let contract = Contract { exercise, ..request.contract.clone() };
+            let contract = amend!(request.contract.clone(), exercise = exercise);
             let settings = Settings { exercise_steps, training_paths: Some(4096), ..Settings::default() };
-            price(&Request { contract, settings, ..request.clone() })
+            price(&amend!(request.clone(), contract = contract, settings = settings))
         };
         let (european, bermudan, american) = (styled(Exercise::European, None), price(&request), styled(Exercise::ANY_TIME, Some(24)));
         prop_assert!(european.converged && european.interval.low <= bermudan.interval.high);

@@ -131,10 +131,23 @@ fn kernel_rules_and_plain_polynomials_give_valid_bounds() {
 }
 
 #[test]
-fn no_method_is_another_under_its_name() {
-    let earned =
-        METHODS.map(|method| price(&max_call(2).by(method).with(quick(2048))).lower_bound.unwrap().value);
-    assert!((0..4).all(|i| (0..i).all(|j| earned[i] != earned[j])), "{earned:?}");
+fn each_method_earns_what_its_own_estimator_allows() {
+    // Starved of what only it depends on, a rule loses much of the 13.902; given enough of it, hardly any.
+    let (plenty, line) = (Settings { test_paths: Some(65_536), ..quick(8192) }, Some(Basis::Polynomial));
+    for (method, starved) in [
+        (Method::Ls, Settings { degree: Some(1), basis: line, ..plenty }),
+        (Method::Vf, Settings { degree: Some(1), basis: line, ..plenty }),
+        (Method::Wsm, Settings { neighbours: Some(4096), ..plenty }),
+        (Method::Qtm, Settings { grid_size: Some(2), ..plenty }),
+    ] {
+        let [poor, good] = [starved, plenty]
+            .map(|settings| price(&max_call(2).by(method).with(settings)).lower_bound.unwrap());
+        assert!(poor.value + 4.0 * poor.std_error < 13.7, "{method:?}: {poor:?}");
+        assert!(
+            (good.value - 13.902).abs() < 0.04 + 3.0 * good.std_error && good.std_error < 0.01,
+            "{method:?}: {good:?}"
+        );
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::*;
 
 fn on_threads(threads: usize, request: &Request) -> Valuation {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-    Valuation { timings: Timings::default(), ..pool.install(|| price(request)) }
+    amend!(pool.install(|| price(request)), timings = Timings::default())
 }
 
 fn requests() -> Vec<Request> {
@@ -35,12 +35,12 @@ fn threads_and_resolved_settings_do_not_change_a_bit() {
         assert_eq!(first, on_threads(2, &request));
         assert_eq!(first, on_threads(3, &request));
         let again = on_threads(3, &request.by(first.method).with(first.settings));
-        assert_eq!(Valuation { warnings: first.warnings.clone(), ..again }, first);
+        assert_eq!(amend!(again, warnings = first.warnings.clone()), first);
     }
 }
 
 #[test]
 fn another_seed_gives_other_paths() {
     let request = max_call(2).with(quick(1024));
-    assert_ne!(price(&request).price, price(&Request { seed: 1, ..request }).price);
+    assert_ne!(price(&request).price, price(&amend!(request, seed = 1)).price);
 }

@@ -4,6 +4,17 @@ use std::time::Duration;
 
 use snell_pricing::*;
 
+/// A value with some of its fields changed.
+macro_rules! amend {
+    ($base:expr, $($field:ident = $value:expr),+) => {{
+        let ($($field,)+) = ($($value,)+);
+        let mut amended = $base;
+        $(amended.$field = $field;)+
+        amended
+    }};
+}
+pub(crate) use amend;
+
 pub const METHODS: [Method; 4] = [Method::Ls, Method::Vf, Method::Wsm, Method::Qtm];
 pub const MEMORY: usize = 1 << 30;
 
@@ -23,10 +34,10 @@ pub fn request(
 ) -> Request {
     let correlation = (assets.len() > 1).then_some(Correlation::Uniform(0.0));
     let mut request = Request::new(
-        Contract { right, on, strike, maturity, exercise },
+        Contract::new(right, on, strike, maturity, exercise),
         Market { rate: Rate::Flat(rate), assets, correlation },
     );
-    request.accuracy = Accuracy { width: None, confidence: 0.9999, time_limit: Duration::from_secs(600) };
+    request.accuracy = Accuracy { width: None, confidence: 0.9999, time_limit: Duration::from_secs(120) };
     request
 }
 
@@ -68,19 +79,19 @@ pub trait Adjust {
 
 impl Adjust for Request {
     fn by(self, method: Method) -> Self {
-        Self { method, ..self }
+        amend!(self, method = method)
     }
 
     fn within(self, width: f64) -> Self {
-        Self { accuracy: Accuracy { width: Some(width), ..self.accuracy }, ..self }
+        amend!(self, accuracy = Accuracy { width: Some(width), ..self.accuracy })
     }
 
     fn correlated(self, rho: f64) -> Self {
-        Self { market: Market { correlation: Some(Correlation::Uniform(rho)), ..self.market }, ..self }
+        amend!(self, market = Market { correlation: Some(Correlation::Uniform(rho)), ..self.market.clone() })
     }
 
     fn with(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+        amend!(self, settings = settings)
     }
 }
 
@@ -109,6 +120,11 @@ pub fn price(request: &Request) -> Valuation {
     }
     assert!(valuation.converged || !valuation.warnings.is_empty(), "{valuation:?}");
     valuation
+}
+
+/// Of scenarios that all have a price.
+pub fn changes(valuation: &Valuation) -> Vec<Estimate> {
+    valuation.scenarios.iter().map(|value| value.as_ref().unwrap().change).collect()
 }
 
 /// The interval reaches the width asked for, and holds a value that is known to within `tolerance`.

@@ -28,7 +28,7 @@ fn plain() -> Request {
 }
 
 fn with_dividend(request: Request) -> Request {
-    edited(request, |r| r.market.assets[0].dividends = vec![Dividend { time: 0.5, amount: 8.0 }])
+    edited(request, |r| r.market.assets[0].dividends = vec![Dividend::cash(0.5, 8.0)])
 }
 
 fn points(points: &[(f64, f64)]) -> Vec<Point> {
@@ -185,9 +185,9 @@ fn extreme_contracts_reach_the_width_between_their_limits() {
 
 /// Delta, gamma, vega, rho and theta, of the first asset.
 fn greeks(request: &Request) -> [f64; 5] {
-    let valuation = price(&Request { greeks: true, ..request.clone() });
+    let valuation = price(&amend!(request.clone(), greeks = true));
     assert_eq!(valuation.price, price(request).price);
-    let Greeks { delta, gamma, vega, rho, theta } = valuation.greeks.unwrap();
+    let Greeks { delta, gamma, vega, rho, theta, .. } = valuation.greeks.unwrap();
     [delta[0], gamma[0], vega[0], rho, theta].map(|greek| greek.value)
 }
 
@@ -281,30 +281,26 @@ fn greeks_are_the_slopes_of_the_price() {
 
 #[test]
 fn a_scenario_is_the_price_of_the_moved_market_whatever_its_route() {
-    let scenarios = vec![
-        Scenario { spot_shift: -0.125, volatility_shift: 0.0 },
-        Scenario { spot_shift: 0.0, volatility_shift: -0.25 },
-    ];
-    let valuation = price(&Request { scenarios, ..plain() });
+    let scenarios = vec![Scenario::new(-0.125, 0.0), Scenario::new(0.0, -0.25)];
+    let valuation = price(&amend!(plain(), scenarios = scenarios));
     let moved = [price(&american(Put, [87.5, 100.0, 1.0, 0.05, 0.01, 0.25])).price, 0.0];
-    let wanted = moved.map(|price| ScenarioValue {
-        price,
-        change: Estimate { value: price - valuation.price, std_error: 0.0 },
-    });
-    assert_eq!(valuation.scenarios, wanted);
+    assert_eq!(
+        changes(&valuation),
+        moved.map(|price| Estimate { value: price - valuation.price, std_error: 0.0 })
+    );
 
     let still = edited(max_call(2).within(0.1), |r| {
         r.market.assets = vec![asset(100.0, 0.0, 0.1); 2];
-        r.scenarios = vec![Scenario { spot_shift: 0.0, volatility_shift: 0.2 }];
+        r.scenarios = vec![Scenario::new(0.0, 0.2)];
     });
-    let change = price(&still).scenarios[0].change;
+    let change = changes(&price(&still))[0];
     assert!((change.value - 13.9018).abs() < 0.05 && change.std_error > 0.0, "{change:?}");
 }
 
 #[test]
 fn both_methods_find_the_boundary_and_keep_to_the_window() {
     let decide = |request: &Request, time: f64, spot: f64| {
-        let (watch, state) = (Watch::default(), State { time, spots: vec![spot], variance: None });
+        let (watch, state) = (Watch::default(), State::new(time, vec![spot]));
         Job::new(request.clone(), MEMORY).unwrap().fit_rule(&watch).unwrap().decide(&[state], &watch).unwrap()
             [0]
     };
@@ -320,7 +316,7 @@ fn both_methods_find_the_boundary_and_keep_to_the_window() {
     }
     assert!(!decide(&window, 2.0, 60.0).exercise && decide(&window, 2.6, 60.0).exercise);
 
-    let state = State { time: 1.0, spots: vec![90.0], variance: Some(0.04) };
+    let state = State::new(1.0, vec![90.0]).with_variance(0.04);
     let refusal = Job::new(window, MEMORY).unwrap().check_states(&[state]).unwrap_err();
     assert_eq!(refusal.errors[0].field, "states[0].variance");
 }
@@ -338,7 +334,7 @@ fn holding_by_the_integral_is_the_price_of_the_rest() {
             let mut rest = numbers;
             rest[2] = left * maturity;
             rest[0] = strike * (0.4 * f64::from(step) * numbers[5] * rest[2].sqrt()).exp();
-            let state = State { time: maturity - rest[2], spots: vec![rest[0]], variance: None };
+            let state = State::new(maturity - rest[2], vec![rest[0]]);
             let decision = rule.decide(&[state], &watch).unwrap()[0];
             let value = price(&american(right, rest).within(1e-5)).price;
             let error = (decision.continuation.max(decision.payoff) - value).abs();
@@ -374,7 +370,7 @@ fn implied_volatility_gives_back_the_volatility() {
             7..20 => (exercised(&request, European), 1e-8),
             _ => (request, 2e-5),
         };
-        let valuation = price(&Request { greeks: true, ..request.clone().within(1e-4) });
+        let valuation = price(&amend!(request.clone().within(1e-4), greeks = true));
         let vega = valuation.greeks.unwrap().vega[0].value;
         match implied(&request, valuation.price) {
             Ok(found) => {
@@ -392,8 +388,7 @@ fn implied_volatility_gives_back_the_volatility() {
 fn a_price_with_no_volatility_or_many_is_refused_with_the_reason() {
     let saturated = exercised(&american(Call, [48.0, 100.0, 13.0, 0.09, 0.1, 4.1]), European);
     let deep = american(Put, [70.0, 100.0, 0.5, 0.03, 0.0, 0.2]);
-    let emptied =
-        edited(deep.clone(), |r| r.market.assets[0].dividends = vec![Dividend { time: 0.25, amount: 80.0 }]);
+    let emptied = edited(deep.clone(), |r| r.market.assets[0].dividends = vec![Dividend::cash(0.25, 80.0)]);
     for (request, price, field, cause) in [
         (deep.clone(), 29.5, "price", "below the intrinsic value 30"),
         (deep.clone(), 30.0, "price", "not unique"),

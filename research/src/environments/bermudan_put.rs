@@ -39,7 +39,7 @@ impl Put {
         ensure_within(&format!("{KEY}.volatility"), volatility, 1e-6..=5.0)?;
         ensure_within(&format!("{KEY}.dates"), dates, 1..=MAX_DATES)?;
         let exercise = Exercise::Count(dates);
-        let contract = Contract { right: Right::Put, on: Underlying::Single, strike, maturity, exercise };
+        let contract = Contract::new(Right::Put, Underlying::Single, strike, maturity, exercise);
         let assets = vec![Asset::lognormal(spot, volatility, 0.0)];
         Job::new(
             Request::new(contract, Market { rate: Rate::Flat(rate), assets, correlation: None }),

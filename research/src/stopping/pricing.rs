@@ -79,7 +79,7 @@ impl Terms {
             assets: vec![Asset::lognormal(spot, volatility, dividend_yield); assets],
             correlation: (assets > 1).then_some(Correlation::Uniform(0.0)),
         };
-        let mut request = Request::new(Contract { right, on, strike, maturity, exercise }, market);
+        let mut request = Request::new(Contract::new(right, on, strike, maturity, exercise), market);
         (request.method, request.accuracy.time_limit) = (method.into(), TIME_LIMIT);
         request
     }
@@ -100,7 +100,9 @@ pub fn job(request: Request) -> Result<Job> {
 
 /// The valuation with a seed from `stream`, and the CPU seconds that it took on one thread.
 pub fn price(request: &Request, stream: &mut StdRng) -> Result<(Valuation, f64)> {
-    let job = job(Request { seed: stream.random_range(0..=MAX_SEED), ..request.clone() })?;
+    let mut seeded = request.clone();
+    seeded.seed = stream.random_range(0..=MAX_SEED);
+    let job = job(seeded)?;
     let timed = || {
         let clock = ThreadTime::now();
         Ok((job.price(&Watch::default())?, clock.elapsed().as_secs_f64()))

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::risk::{Estimate, Greeks, ScenarioValue};
 use super::{VERSION, milliseconds};
 use crate::wire::json::nullable;
-use crate::wire::request::Scenario;
+use crate::wire::request::{FieldMap, Scenario};
 use crate::wire::settings::Settings;
 
 /// A price with its bounds. Sending `method`, `settings` and `seed` back gives the same bits, apart from
@@ -106,9 +106,16 @@ pub struct Cost {
 }
 
 impl PriceReply {
-    pub fn new(valuation: Valuation, scenarios: &[Scenario], seed: u64, cost: Cost) -> Self {
+    pub fn new(
+        valuation: Valuation,
+        scenarios: &[Scenario],
+        fields: &FieldMap,
+        seed: u64,
+        cost: Cost,
+    ) -> Self {
         let pricing::Interval { low, high, confidence, kind } = valuation.interval;
-        let mut values = valuation.scenarios.into_iter();
+        let mut values =
+            valuation.scenarios.into_iter().map(|value| value.map_err(|refusal| fields.api_error(refusal)));
         Self {
             price: valuation.price,
             interval: Interval { low, high, confidence, kind },

@@ -6,6 +6,7 @@ use serde::Serialize;
 use snell_pricing as pricing;
 use utoipa::ToSchema;
 
+use crate::wire::ApiError;
 use crate::wire::request::Scenario;
 
 /// A value with its standard error.
@@ -57,7 +58,7 @@ impl Greeks {
 }
 
 impl From<pricing::Greeks> for Greeks {
-    fn from(pricing::Greeks { delta, gamma, vega, rho, theta }: pricing::Greeks) -> Self {
+    fn from(pricing::Greeks { delta, gamma, vega, rho, theta, .. }: pricing::Greeks) -> Self {
         let [delta, gamma, vega] =
             [delta, gamma, vega].map(|list| list.into_iter().map(Estimate::from).collect());
         Self { delta, gamma, vega, rho: rho.into(), theta: theta.into() }
@@ -90,12 +91,19 @@ pub struct ScenarioValue {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     change: Option<Estimate>,
+    /// In place of `price` and `change`: why the contract cannot be priced in this scenario, such as a volatility that it
+    /// would make negative.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    error: Option<ApiError>,
 }
 
 impl ScenarioValue {
-    pub(super) fn new(scenario: &Scenario, value: Option<pricing::ScenarioValue>) -> Self {
-        let pricing::Scenario { spot_shift, volatility_shift } = scenario.into();
+    pub(super) fn new(scenario: &Scenario, value: Option<Result<pricing::ScenarioValue, ApiError>>) -> Self {
+        let pricing::Scenario { spot_shift, volatility_shift, .. } = scenario.into();
+        let (value, error) =
+            value.transpose().map_or_else(|error| (None, Some(error)), |value| (value, None));
         let (price, change) = value.map(|value| (value.price, value.change.into())).unzip();
-        Self { name: scenario.name.clone(), spot_shift, volatility_shift, price, change }
+        Self { name: scenario.name.clone(), spot_shift, volatility_shift, price, change, error }
     }
 }

@@ -43,6 +43,10 @@ pub struct Asset {
     /// Cash dividends, in any order, on top of the yield. Those that have gone ex are passed over.
     #[schema(value_type = Option<Vec<Dividend>>, max_items = 1000)]
     dividends: Option<List<Dividend, MAX_POINTS>>,
+    /// Whether the spot is a futures price. It then has no drift, yield or dividends, and stays fixed in rho. The default is
+    /// false.
+    #[schema(example = false)]
+    future: Option<bool>,
 }
 
 read_as_object!(Asset);
@@ -142,8 +146,10 @@ impl Asset {
             Some(list) => dividends::resolve(&list, calendar, &field("dividends"))?,
             None => Default::default(),
         };
-        let dividend_yield = self.dividend_yield.unwrap_or(0.0);
-        Ok((pricing::Asset { spot: self.spot, volatility, dividend_yield, dividends }, ex_dates))
+        let mut asset = pricing::Asset::new(self.spot, volatility);
+        (asset.dividend_yield, asset.dividends) = (self.dividend_yield.unwrap_or(0.0), dividends);
+        asset.future = self.future.unwrap_or(false);
+        Ok((asset, ex_dates))
     }
 
     /// Exactly one field gives the volatility, or none where it is sought.

@@ -80,10 +80,7 @@ read_as_object!(Scenario);
 
 impl From<&Scenario> for pricing::Scenario {
     fn from(scenario: &Scenario) -> Self {
-        Self {
-            spot_shift: scenario.spot_shift.unwrap_or(0.0),
-            volatility_shift: scenario.volatility_shift.unwrap_or(0.0),
-        }
+        Self::new(scenario.spot_shift.unwrap_or(0.0), scenario.volatility_shift.unwrap_or(0.0))
     }
 }
 

@@ -28,8 +28,8 @@ pub struct Contract {
     /// Units of each asset in a `basket`, in the order of `market.assets`. A negative weight makes a spread.
     #[schema(value_type = Option<Vec<f64>>, min_items = 1, max_items = 500, example = json!([0.5, 0.5]))]
     pub weights: Option<List<f64, MAX_ASSETS>>,
-    /// In price units: the currency of the spots.
-    #[schema(minimum = 0, maximum = 1e15, example = 100)]
+    /// In price units: the currency of the spots. It may be negative on a `basket` with a negative weight.
+    #[schema(minimum = -1e15, maximum = 1e15, example = 100)]
     pub strike: f64,
     /// Years from now. A contract needs this or `expiry`.
     #[schema(minimum = 0, maximum = 100, example = 3)]
@@ -104,7 +104,7 @@ impl Contract {
             self.exercise_dates.as_ref().map(|_| ("exercise_times", "exercise_dates")),
         ];
         let on = underlying(self.on, self.weights.map(Vec::from))?;
-        Ok(pricing::Contract { right: self.right, strike: self.strike, maturity: expiry.time, exercise, on })
+        Ok(pricing::Contract::new(self.right, on, self.strike, expiry.time, exercise))
     }
 
     pub(super) fn dates(&self) -> impl Iterator<Item = Date> {

@@ -53,9 +53,9 @@ pub fn resolve(
         if time <= 0.0 || date.is_some_and(|date| date.time.is_none() && calendar.is_today(date)) {
             // It stays in the list and pays nothing, so that errors count dividends as the user does. A negative
             // amount is left for the library to refuse.
-            resolved.push(pricing::Dividend { time: 0.0, amount: amount.min(0.0) });
+            resolved.push(pricing::Dividend::cash(0.0, amount.min(0.0)));
         } else {
-            resolved.push(pricing::Dividend { time, amount });
+            resolved.push(pricing::Dividend::cash(time, amount));
             ex_dates.extend(date.map(|date| ExDate { index, date }));
         }
     }

@@ -123,8 +123,9 @@ impl ExerciseRequest {
         let expiry = TimePoint { time: resolved.request.contract.maturity, date };
         let last_chances = LastChances::new(&resolved.request, &ex_dates, calendar);
         let states = Vec::from(self.states).into_iter().enumerate().map(|(i, state)| {
-            let state = state.resolve(i, calendar, expiry)?;
-            Ok(pricing::State { time: last_chances.decision_time(state.time), ..state })
+            let mut state = state.resolve(i, calendar, expiry)?;
+            state.time = last_chances.decision_time(state.time);
+            Ok(state)
         });
         Ok((resolved, states.collect::<Result<_, ApiError>>()?))
     }

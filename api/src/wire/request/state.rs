@@ -42,6 +42,8 @@ impl State {
         let (point, field) = (calendar.locate_either(self.time, self.date, &path)?, path.join("date"));
         calendar.check_ahead(point, &field)?;
         point.check_until(expiry, &field)?;
-        Ok(pricing::State { time: point.time, spots: self.spots.into(), variance: self.variance })
+        let mut state = pricing::State::new(point.time, self.spots.into());
+        state.variance = self.variance;
+        Ok(state)
     }
 }

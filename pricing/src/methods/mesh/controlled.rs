@@ -16,17 +16,17 @@ use std::sync::Arc;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Frame;
-use super::kernel::{Cloud, TILE, Targets, Tile};
+use super::StepDensity;
+use super::density::Whitening;
+use super::kernel::{NodeSet, TILE, Targets, Tile};
 use super::smoother::Smoother;
 use crate::Phase;
-use crate::control::Control;
-use crate::features::View;
-use crate::methods::chart::{Points, raw_points};
-use crate::methods::{Fitted, MeshRecipe, Question, Rule, Training, above_floor};
-use crate::model::Whitening;
-use crate::paths::Purpose;
-use crate::paths::backward::{self, SHARD, Valued};
+use crate::math::Purpose;
+use crate::methods::reduced_state::{Points, raw_points};
+use crate::methods::{Fitted, MeshSettings, Query, Rule, Training, above_floor};
+use crate::paths::Stepper;
+use crate::paths::training::{self, SHARD, Valued};
+use crate::regression::Control;
 use crate::simd::*;
 
 /// Nodes of one date that are drawn for each state.
@@ -42,37 +42,37 @@ struct Layer {
     targets: Targets,
     /// Block after block, a column an asset.
     states: Vec<Column>,
-    lots: Vec<f32>,
+    uniforms: Vec<f32>,
 }
 
 /// A block of nodes at the current date.
 struct Sources {
     payoff: Column,
-    holding: Column,
+    continuation: Column,
     open: u64,
     points: Points,
 }
 
-pub fn fit(training: Training, recipe: &mut MeshRecipe, control: &Arc<Control>) -> Fitted {
+pub fn fit(training: Training, settings: &mut MeshSettings, control: &Arc<Control>) -> Fitted {
     let Training { problem, paths, clock, .. } = training;
-    let whitening = Whitening::new(&problem.model);
+    let whitening = Whitening::new(&problem.process);
     let mesh_blocks = mesh_size(problem.width()) / BLOCK;
-    let by_kernel = recipe.rule == crate::Rule::Kernel;
+    let by_kernel = settings.rule == crate::Rule::Kernel;
     let mut layers: Vec<Option<Layer>> = (0..problem.steps()).map(|_| None).collect();
     let mut smoothers: Vec<Option<Smoother>> = (0..problem.steps()).map(|_| None).collect();
-    let mut teams = backward::with_payoffs(problem, paths, training.streams(Purpose::Training), clock)?;
+    let mut batches = training::with_payoffs(problem, paths, training.streams(Purpose::Training), clock)?;
     for date in (0..problem.steps()).rev() {
         clock.report(Phase::Fit, 1.0 - date as f64 / problem.steps() as f64);
-        let frame = Frame { problem, whitening: &whitening, step: date };
+        let density = StepDensity { problem, law: &whitening, step: date };
         let mut rng = training.streams(Purpose::MeshSampling).rng(date);
-        let lots: Vec<f32> = (0..paths).map(|_| rng.random()).collect();
-        let meshes = teams.par_iter_mut().zip(lots.par_chunks(SHARD)).map_init(
-            || (View::new(problem), vec![]),
-            |(view, scratch), (team, lots)| {
-                team.0.rewind(problem, date, clock)?;
-                let meshes = (0..team.0.blocks()).step_by(mesh_blocks).map(|first| {
-                    let blocks = first..team.0.blocks().min(first + mesh_blocks);
-                    value_holding(&frame, control, team, blocks, lots, view, scratch)
+        let uniforms: Vec<f32> = (0..paths).map(|_| rng.random()).collect();
+        let meshes = batches.par_iter_mut().zip(uniforms.par_chunks(SHARD)).map_init(
+            || (Stepper::new(problem), vec![]),
+            |(stepper, scratch), (batch, uniforms)| {
+                batch.0.rewind(date)?;
+                let meshes = (0..batch.0.blocks()).step_by(mesh_blocks).map(|first| {
+                    let blocks = first..batch.0.blocks().min(first + mesh_blocks);
+                    step_mesh(&density, control, batch, blocks, uniforms, stepper, scratch)
                 });
                 let (layers, sources): (Vec<Layer>, Vec<Vec<Sources>>) = meshes.unzip();
                 Ok((layers.into_iter().filter(|_| by_kernel).reduce(Layer::join), sources))
@@ -81,21 +81,21 @@ pub fn fit(training: Training, recipe: &mut MeshRecipe, control: &Arc<Control>) 
         let (parts, sources): (Vec<_>, Vec<_>) = meshes.collect::<Result<_, _>>()?;
         let sources: Vec<Sources> = sources.into_iter().flatten().flatten().collect();
         let margins: Vec<Column> =
-            sources.iter().map(|s| Column::from_fn(|node| s.holding[node] - s.payoff[node])).collect();
-        let decides = problem.grid.exercisable[date];
+            sources.iter().map(|s| Column::from_fn(|node| s.continuation[node] - s.payoff[node])).collect();
+        let decides = problem.timeline.exercisable[date];
         if decides && by_kernel {
             layers[date] = parts.into_iter().flatten().reduce(Layer::join);
         } else if decides {
             let points: Vec<&Points> = sources.iter().map(|sources| &sources.points).collect();
             smoothers[date] =
-                Some(Smoother::new(&points, &flatten(&margins)[..paths], &mut recipe.neighbours));
+                Some(Smoother::new(&points, &flatten(&margins)[..paths], &mut settings.neighbours));
         }
-        let values: Vec<&mut Column> = teams.iter_mut().flat_map(|(_, values)| values).collect();
+        let values: Vec<&mut Column> = batches.iter_mut().flat_map(|(_, values)| values).collect();
         values.into_par_iter().zip(&sources).zip(&margins).try_for_each(|((value, sources), margin)| {
             let open = if decides { sources.open } else { 0 };
             let margin =
                 smoothers[date].as_ref().map_or(*margin, |smoother| smoother.margins(&sources.points, open));
-            *value = sources.holding;
+            *value = sources.continuation;
             paths_in(open & Column::ZERO.above(&margin)).for_each(|node| value[node] = sources.payoff[node]);
             clock.check()
         })?;
@@ -104,65 +104,70 @@ pub fn fit(training: Training, recipe: &mut MeshRecipe, control: &Arc<Control>) 
         true => Arc::new(ByKernel { whitening, control: control.clone(), layers }),
         false => Arc::new(ByNeighbours { smoothers }),
     };
-    Ok((rule, backward::mean(&teams)))
+    Ok((rule, training::mean(&batches)))
 }
 
 /// One step of one mesh.
-fn value_holding(
-    frame: &Frame,
+fn step_mesh(
+    density: &StepDensity,
     control: &Control,
     (shard, values): &Valued,
     blocks: Range<usize>,
-    lots: &[f32],
-    view: &mut View,
+    uniforms: &[f32],
+    stepper: &mut Stepper,
     scratch: &mut Vec<Column>,
 ) -> (Layer, Vec<Sources>) {
-    let (problem, date) = (frame.problem, frame.step);
+    let (problem, date) = (density.problem, density.step);
     let paths = blocks.start * BLOCK..shard.paths.min(blocks.end * BLOCK);
     let states_at = |date: usize| blocks.clone().map(move |block| shard.states(date, block));
-    let [nodes, cloud] = [date, date + 1].map(|date| frame.nodes(date, states_at(date), paths.len()));
+    let [nodes, node_set] = [date, date + 1].map(|date| density.nodes(date, states_at(date), paths.len()));
     let (mut tile, mut log_densities) = (Tile::new(&nodes), vec![]);
     for first in (0..paths.len()).step_by(TILE) {
-        tile.weigh(&nodes, &cloud, first);
+        tile.weigh(&nodes, &node_set, first);
         log_densities.extend(tile.log_densities);
     }
     log_densities.truncate(paths.len());
     let layer = Layer {
-        targets: Targets { cloud, log_densities, values: flatten(values)[paths.clone()].to_vec() },
+        targets: Targets { node_set, log_densities, values: flatten(values)[paths.clone()].to_vec() },
         states: states_at(date + 1).flatten().copied().collect(),
-        lots: lots[paths].to_vec(),
+        uniforms: uniforms[paths].to_vec(),
     };
     let sources = blocks.clone().zip(nodes.blocks()).map(|(block, points)| {
         let states = shard.states(date, block);
-        let holding = layer.holding(frame, control, states, points, view, scratch);
-        let open = shard.used(block) & problem.features.open(&view.site);
-        Sources { payoff: view.site.payoff, holding, open, points: raw_points(problem, states, &view.site) }
+        let continuation = layer.continuation(density, control, states, points, stepper, scratch);
+        let open = shard.used(block) & problem.undecided(&stepper.design);
+        Sources {
+            payoff: stepper.design.payoff,
+            continuation,
+            open,
+            points: raw_points(problem, states, &stepper.design),
+        }
     });
     let sources = sources.collect();
     (layer, sources)
 }
 
 impl Layer {
-    /// `Q` at a block of states, which `points` holds whitened. Leaves the view looking at them.
-    fn holding(
+    /// `Q` at a block of states, which `points` holds whitened. Leaves the stepper looking at them.
+    fn continuation(
         &self,
-        frame: &Frame,
+        density: &StepDensity,
         control: &Control,
         states: &[Column],
         points: &[Column],
-        view: &mut View,
+        stepper: &mut Stepper,
         scratch: &mut Vec<Column>,
     ) -> Column {
-        let (problem, date, count) = (frame.problem, frame.step, self.targets.cloud.count);
+        let (problem, date, count) = (density.problem, density.step, self.targets.node_set.count);
         let size = count.div_ceil(STRATA);
         let strata = (0..count).step_by(size).map(|first| first..count.min(first + size));
         let draws: Vec<_> =
-            strata.map(|stratum| self.targets.draw(points, stratum, &self.lots, scratch)).collect();
+            strata.map(|stratum| self.targets.draw(points, stratum, &self.uniforms, scratch)).collect();
         let largest =
             Column::from_fn(|path| draws.iter().map(|draw| draw.log_weight[path]).fold(f32::MIN, f32::max));
         let mut next = states.to_vec();
         let (mut sum, mut total) = (Column::ZERO, Column::ZERO);
-        view.look(problem, date, states);
+        stepper.regressors(date, states);
         for draw in &draws {
             let nodes = draw.nodes.map(|node| node as usize);
             for (asset, column) in next.iter_mut().enumerate() {
@@ -170,9 +175,9 @@ impl Layer {
                     self.states[nodes[path] / BLOCK * states.len() + asset][nodes[path] % BLOCK]
                 });
             }
-            problem.model.retrace(date, [states, &next], &mut view.transition);
-            view.feel(problem, date);
-            let increment = control.martingale.increment(date, view, scratch);
+            problem.process.retrace(date, [states, &next], &mut stepper.transition);
+            stepper.martingale_terms(date);
+            let increment = control.martingale.increment(date, stepper, scratch);
             let weight = relative_weights(&draw.log_weight, &largest);
             sum = Column::from_fn(|path| {
                 sum[path] + weight[path] * (self.targets.values[nodes[path]] - increment[path])
@@ -184,13 +189,13 @@ impl Layer {
 
     /// The nodes of two meshes together. The first must hold whole blocks.
     fn join(mut self, other: Self) -> Self {
-        let Cloud { count, columns, .. } = other.targets.cloud;
-        self.targets.cloud.count += count;
-        self.targets.cloud.columns.extend(columns);
+        let NodeSet { count, columns, .. } = other.targets.node_set;
+        self.targets.node_set.count += count;
+        self.targets.node_set.columns.extend(columns);
         self.targets.log_densities.extend(other.targets.log_densities);
         self.targets.values.extend(other.targets.values);
         self.states.extend(other.states);
-        self.lots.extend(other.lots);
+        self.uniforms.extend(other.uniforms);
         self
     }
 }
@@ -210,10 +215,10 @@ struct ByNeighbours {
 }
 
 impl Rule for ByNeighbours {
-    fn continuation(&self, question: Question, _: &mut Vec<Column>) -> Column {
-        let smoother = self.smoothers[question.date].as_ref().expect("rules are asked at exercise dates");
-        let points = raw_points(question.problem, question.states, question.site);
-        above_floor(question, &smoother.margins(&points, question.asked))
+    fn continuation(&self, query: Query, _: &mut Vec<Column>) -> Column {
+        let smoother = self.smoothers[query.date].as_ref().expect("rules are asked at exercise dates");
+        let points = raw_points(query.problem, query.states, query.design);
+        above_floor(query, &smoother.margins(&points, query.asked))
     }
 
     fn bytes(&self) -> usize {
@@ -229,18 +234,19 @@ struct ByKernel {
 }
 
 impl Rule for ByKernel {
-    fn continuation(&self, question: Question, scratch: &mut Vec<Column>) -> Column {
-        let Question { problem, date, states, site, .. } = question;
+    fn continuation(&self, query: Query, scratch: &mut Vec<Column>) -> Column {
+        let Query { problem, date, states, design, .. } = query;
         let layer = self.layers[date].as_ref().expect("rules are asked at exercise dates");
-        let (frame, mut points) = (Frame { problem, whitening: &self.whitening, step: date }, vec![]);
-        frame.place(states, &mut points);
-        let holding = layer.holding(&frame, &self.control, states, &points, &mut View::new(problem), scratch);
-        above_floor(question, &Column::from_fn(|path| holding[path] - site.payoff[path]))
+        let (density, mut points) = (StepDensity { problem, law: &self.whitening, step: date }, vec![]);
+        density.place(states, &mut points);
+        let continuation =
+            layer.continuation(&density, &self.control, states, &points, &mut Stepper::new(problem), scratch);
+        above_floor(query, &Column::from_fn(|path| continuation[path] - design.payoff[path]))
     }
 
     fn bytes(&self) -> usize {
         let bytes = |layer: &Layer| {
-            layer.targets.bytes() + size_of_val(&layer.states[..]) + size_of_val(&layer.lots[..])
+            layer.targets.bytes() + size_of_val(&layer.states[..]) + size_of_val(&layer.uniforms[..])
         };
         self.layers.iter().flatten().map(bytes).sum()
     }

@@ -4,7 +4,7 @@
 //! of source `n`, and each target's weights are taken relative to that pair's: their sum is then at least 1,
 //! however short the step and however many the assets.
 
-use crate::model::Metric;
+use super::density::Metric;
 use crate::simd::*;
 
 /// Targets taken at once, so that each source is loaded once for all of them.
@@ -14,14 +14,14 @@ pub const TILE: usize = 4;
 const RANGE: f32 = 60.0;
 
 /// Whitened nodes: block after block, a column an axis.
-pub struct Cloud {
+pub struct NodeSet {
     metric: Metric,
     pub rank: usize,
     pub count: usize,
     pub columns: Vec<Column>,
 }
 
-impl Cloud {
+impl NodeSet {
     pub fn new(metric: Metric, count: usize, mut columns: Vec<Column>) -> Self {
         let rank = columns.len() / count.div_ceil(BLOCK);
         if !count.is_multiple_of(BLOCK) {
@@ -53,7 +53,7 @@ pub struct Tile {
 }
 
 impl Tile {
-    pub fn new(sources: &Cloud) -> Self {
+    pub fn new(sources: &NodeSet) -> Self {
         let weights = vec![[Column::ZERO; TILE]; sources.count.div_ceil(BLOCK)];
         Self {
             weights,
@@ -64,7 +64,7 @@ impl Tile {
     }
 
     /// Weighs the targets from `first` on; past the end it repeats the last.
-    pub fn weigh(&mut self, sources: &Cloud, targets: &Cloud, first: usize) {
+    pub fn weigh(&mut self, sources: &NodeSet, targets: &NodeSet, first: usize) {
         vectorized!(simd => self.weigh_with(simd, sources, targets, first));
     }
 
@@ -83,7 +83,7 @@ impl Tile {
     }
 
     #[inline(always)]
-    fn weigh_with<S: Simd>(&mut self, simd: S, sources: &Cloud, targets: &Cloud, first: usize) {
+    fn weigh_with<S: Simd>(&mut self, simd: S, sources: &NodeSet, targets: &NodeSet, first: usize) {
         let euclidean = matches!(sources.metric, Metric::Euclidean);
         let (mut own, nodes) =
             ([0.0; TILE], [0, 1, 2, 3].map(|target| (first + target).min(targets.count - 1)));
@@ -141,7 +141,7 @@ impl Tile {
 
 /// The next date's nodes, as seen from any state.
 pub struct Targets {
-    pub cloud: Cloud,
+    pub node_set: NodeSet,
     /// By node.
     pub log_densities: Vec<f32>,
     pub values: Vec<f32>,
@@ -155,20 +155,21 @@ pub struct Draw {
 
 impl Targets {
     pub fn bytes(&self) -> usize {
-        4 * (self.cloud.rank + 2) * self.cloud.count
+        4 * (self.node_set.rank + 2) * self.node_set.count
     }
 
     /// `log₂` of the weight of `node` for each of a block's whitened points.
     #[inline(always)]
     fn log_weights<S: Simd>(&self, simd: S, points: &[Column], node: usize) -> [Lanes<S>; PARTS] {
         let mut sums = [Lanes::splat(simd, self.log_densities[node]); PARTS];
-        if !matches!(self.cloud.metric, Metric::Euclidean) {
+        if !matches!(self.node_set.metric, Metric::Euclidean) {
             for (part, sum) in sums.iter_mut().enumerate() {
-                *sum += self.cloud.metric.exponent(simd, points, part, |j| self.cloud.coordinate(node, j));
+                *sum +=
+                    self.node_set.metric.exponent(simd, points, part, |j| self.node_set.coordinate(node, j));
             }
         } else {
             for (axis, column) in points.iter().enumerate() {
-                let y = self.cloud.coordinate(node, axis);
+                let y = self.node_set.coordinate(node, axis);
                 for (part, sum) in sums.iter_mut().enumerate() {
                     let difference = column.load(simd, part) - y;
                     *sum = difference.mul_add(difference, *sum);
@@ -198,16 +199,16 @@ impl Targets {
     }
 
     /// Draws one of `candidates` for each of a block's whitened points, by reservoir sampling with these
-    /// uniform `lots`, one a node. `scratch` is working space.
+    /// uniform `uniforms`, one a node. `scratch` is working space.
     pub fn draw(
         &self,
         points: &[Column],
         candidates: std::ops::Range<usize>,
-        lots: &[f32],
+        uniforms: &[f32],
         scratch: &mut Vec<Column>,
     ) -> Draw {
         let log_weights = room(scratch, candidates.len());
-        vectorized!(simd => self.draw_with(simd, points, candidates.start, &lots[candidates], log_weights))
+        vectorized!(simd => self.draw_with(simd, points, candidates.start, &uniforms[candidates], log_weights))
     }
 
     #[inline(always)]
@@ -216,7 +217,7 @@ impl Targets {
         simd: S,
         points: &[Column],
         first: usize,
-        lots: &[f32],
+        uniforms: &[f32],
         log_weights: &mut [Column],
     ) -> Draw {
         let mut largest = [Lanes::splat(simd, f32::MIN); PARTS];
@@ -230,7 +231,7 @@ impl Targets {
         for (part, largest) in largest.into_iter().enumerate() {
             let (mut total, mut node) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, first as f32));
             let mut candidate = node;
-            for (column, &lot) in log_weights.iter().zip(lots) {
+            for (column, &lot) in log_weights.iter().zip(uniforms) {
                 let weight = exp2_rough((column.load(simd, part) - largest).max(-RANGE));
                 total += weight;
                 node = weight.simd_gt(total * lot).select(candidate, node);
@@ -248,12 +249,12 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::paths::{Purpose, Streams};
+    use crate::math::{Purpose, Streams};
 
     const COUNT: usize = 150;
 
     /// Sources, their successors, and `k(xᵢ, yⱼ) / Σₘ k(xₘ, yⱼ)` in f64.
-    fn mesh(rank: usize, spread: f32) -> (Cloud, Targets, Vec<Vec<f64>>) {
+    fn mesh(rank: usize, spread: f32) -> (NodeSet, Targets, Vec<Vec<f64>>) {
         let mut normals = Streams::new(5, Purpose::Training).normals(0);
         let (mut xs, mut ys) = (vec![Column::ZERO; 3 * rank], vec![Column::ZERO; 3 * rank]);
         normals.fill(&mut xs);
@@ -262,11 +263,11 @@ mod tests {
             *x = Column::from_fn(|i| spread * x[i]);
             *y = Column::from_fn(|i| x[i] + 0.85 * y[i]);
         }
-        let (sources, cloud) =
-            (Cloud::new(Metric::Euclidean, COUNT, xs), Cloud::new(Metric::Euclidean, COUNT, ys));
+        let (sources, node_set) =
+            (NodeSet::new(Metric::Euclidean, COUNT, xs), NodeSet::new(Metric::Euclidean, COUNT, ys));
         let kernel = |i, j| {
             (0..rank)
-                .map(|a| -f64::from(sources.coordinate(i, a) - cloud.coordinate(j, a)).powi(2))
+                .map(|a| -f64::from(sources.coordinate(i, a) - node_set.coordinate(j, a)).powi(2))
                 .sum::<f64>()
                 .exp2()
         };
@@ -275,7 +276,7 @@ mod tests {
         let log_densities = densities.iter().map(|density| density.log2() as f32).collect();
         (
             sources,
-            Targets { cloud, log_densities, values: (0..COUNT).map(|j| 1.0 + (j % 7) as f32).collect() },
+            Targets { node_set, log_densities, values: (0..COUNT).map(|j| 1.0 + (j % 7) as f32).collect() },
             weights,
         )
     }
@@ -289,7 +290,7 @@ mod tests {
             let (sources, targets, weights) = mesh(rank, spread);
             let (mut tile, mut totals) = (Tile::new(&sources), [Column::ZERO; 3]);
             for first in (0..COUNT).step_by(TILE) {
-                dispatch!(level, simd => tile.weigh_with(simd, &sources, &targets.cloud, first));
+                dispatch!(level, simd => tile.weigh_with(simd, &sources, &targets.node_set, first));
                 assert!((tile.log_densities[0] - targets.log_densities[first]).abs() < 1e-3);
                 tile.spread(
                     std::array::from_fn(|t| targets.values.get(first + t).copied().unwrap_or(0.0)),
@@ -321,8 +322,8 @@ mod tests {
         for level in levels() {
             let mut counts = [0.0; 30];
             for _ in 0..DRAWS {
-                let lots: Vec<f32> = (0..30).map(|_| rng.random()).collect();
-                let draw = dispatch!(level, simd => targets.draw_with(simd, points, 20, &lots, &mut [Column::ZERO; 30]));
+                let uniforms: Vec<f32> = (0..30).map(|_| rng.random()).collect();
+                let draw = dispatch!(level, simd => targets.draw_with(simd, points, 20, &uniforms, &mut [Column::ZERO; 30]));
                 assert!((f64::from(draw.log_weight[9]) - total.log2()).abs() < 5e-3);
                 counts[draw.nodes[9] as usize - 20] += 1.0;
             }

@@ -1,10 +1,12 @@
-//! The weighted stochastic mesh.
+//! The weighted stochastic mesh of Belomestny, Kaledin and Schoenmakers (2020).
 //!
 //! Independent paths are the nodes. The value of holding at a state `x` is a weighted sum over the next date's
 //! nodes `yₙ`, with weights `p(yₙ | x) / Σₘ p(yₙ | xₘ)`, where `p` is the transition density and `xₘ` are this
-//! date's nodes. A rule then carries the nodes' values to any state.
+//! date's nodes. A rule then carries the nodes' values to any state. The in-sample value is high, since it takes the
+//! maximum of noisy sums at every date.
 
 mod controlled;
+mod density;
 mod kernel;
 mod plain;
 mod series;
@@ -13,34 +15,40 @@ mod smoother;
 use std::sync::Arc;
 
 pub use controlled::mesh_size;
+use density::{Density, Whitening};
+pub use series::SERIES_BYTES;
 
-use super::{Fitted, MeshRecipe, Training};
+use super::{Fitted, MeshSettings, Training};
 use crate::Mesh;
-use crate::control::Control;
-use crate::model::Whitening;
-use crate::problem::Problem;
+use crate::paths::Problem;
+use crate::regression::Control;
 use crate::simd::*;
 
-/// Fills in the recipe's number of neighbours, where the rule has one.
-pub fn fit(training: Training, recipe: &mut MeshRecipe, control: &Arc<Control>) -> Fitted {
-    match (recipe.mesh, recipe.density_order) {
-        (Mesh::Plain, None) => plain::fit(training, recipe),
-        (Mesh::Plain, Some(order)) => series::fit(training, recipe, order),
-        (Mesh::Controlled, _) => controlled::fit(training, recipe, control),
+/// Fills in the settings's number of neighbours, where the rule has one.
+pub fn fit(training: Training, settings: &mut MeshSettings, control: &Arc<Control>) -> Fitted {
+    match (settings.mesh, settings.density_order) {
+        (Mesh::Plain, None) => plain::fit(
+            training,
+            settings,
+            training.problem,
+            Arc::new(Whitening::new(&training.problem.process)),
+        ),
+        (Mesh::Plain, Some(order)) => series::fit(training, settings, order),
+        (Mesh::Controlled, _) => controlled::fit(training, settings, control),
     }
 }
 
 /// The coordinates in which the kernel takes the transition density of `step`.
-struct Frame<'a> {
+struct StepDensity<'a> {
     problem: &'a Problem,
-    whitening: &'a Whitening,
+    law: &'a dyn Density,
     step: usize,
 }
 
-impl Frame<'_> {
+impl StepDensity<'_> {
     /// Appends the points of a block of states at the start of the step.
     fn place(&self, states: &[Column], out: &mut Vec<Column>) {
-        self.whitening.place_sources(&self.problem.model, self.step, states, out);
+        self.law.place_sources(&self.problem.process, self.step, states, out);
     }
 
     /// The first `count` nodes of some blocks of states at `date`, which is either end of the step.
@@ -49,10 +57,12 @@ impl Frame<'_> {
         date: usize,
         blocks: impl Iterator<Item = &'s [Column]>,
         count: usize,
-    ) -> kernel::Cloud {
-        let (model, mut columns) = (&self.problem.model, vec![]);
-        let place = if date == self.step { Whitening::place_sources } else { Whitening::place_targets };
-        blocks.for_each(|states| place(self.whitening, model, self.step, states, &mut columns));
-        kernel::Cloud::new(self.whitening.metric(model, self.step), count, columns)
+    ) -> kernel::NodeSet {
+        let (process, mut columns) = (&self.problem.process, vec![]);
+        blocks.for_each(|states| match date == self.step {
+            true => self.place(states, &mut columns),
+            false => self.law.place_targets(process, self.step, states, &mut columns),
+        });
+        kernel::NodeSet::new(self.law.metric(process, self.step), count, columns)
     }
 }

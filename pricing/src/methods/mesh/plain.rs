@@ -10,14 +10,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Frame;
-use super::kernel::{Cloud, TILE, Targets, Tile};
+use super::StepDensity;
+use super::density::Density;
+use super::kernel::{NodeSet, TILE, Targets, Tile};
+use crate::contract::Trade;
+use crate::math::Purpose;
 use crate::methods::neighbours::Nodes;
-use crate::methods::{Fitted, MeshRecipe, Question, Rule, Training};
-use crate::model::Whitening;
-use crate::paths::Purpose;
-use crate::paths::backward::{self, Valued};
-use crate::problem::Problem;
+use crate::methods::{Fitted, MeshSettings, Query, Rule, Training};
+use crate::paths::Problem;
+use crate::paths::training::{self, Valued, Walk};
 use crate::simd::*;
 use crate::watch::Clock;
 use crate::{Phase, Stopped};
@@ -27,61 +28,66 @@ const NEIGHBOURS: usize = 500;
 /// Tasks that share a step's targets. Each keeps totals of its own.
 pub const TASKS: usize = 32;
 
-pub fn fit(training: Training, recipe: &mut MeshRecipe) -> Fitted {
+/// The nodes take their steps by `walk`, whose density is `law`.
+pub fn fit(
+    training: Training,
+    settings: &mut MeshSettings,
+    walk: &dyn Walk,
+    law: Arc<dyn Density>,
+) -> Fitted {
     let Training { problem, paths, clock, .. } = training;
-    let whitening = Whitening::new(&problem.model);
-    let by_kernel = recipe.rule == crate::Rule::Kernel;
+    let by_kernel = settings.rule == crate::Rule::Kernel;
     let (mut targets_by_date, mut nodes_by_date) = (vec![], vec![]);
-    let mut teams = backward::with_payoffs(problem, paths, training.streams(Purpose::Training), clock)?;
+    let mut batches = training::with_payoffs(walk, paths, training.streams(Purpose::Training), clock)?;
     // From one start every weight is 1/N, so the first step is a plain mean.
-    for date in (usize::from(!problem.grid.exercisable[0])..problem.steps()).rev() {
+    for date in (usize::from(!problem.timeline.exercisable[0])..problem.steps()).rev() {
         clock.report(Phase::Fit, 1.0 - date as f64 / problem.steps() as f64);
-        teams.par_iter_mut().try_for_each(|(shard, _)| shard.rewind(problem, date, clock))?;
-        let frame = Frame { problem, whitening: &whitening, step: date };
-        let nodes = |date: usize| frame.nodes(date, states_of(&teams, date), paths);
-        let (sources, cloud) = rayon::join(|| nodes(date), || nodes(date + 1));
+        batches.par_iter_mut().try_for_each(|(shard, _)| shard.rewind(date))?;
+        let density = StepDensity { problem, law: &*law, step: date };
+        let nodes = |date: usize| density.nodes(date, states_of(&batches, date), paths);
+        let (sources, node_set) = rayon::join(|| nodes(date), || nodes(date + 1));
         let values: Vec<f32> =
-            teams.iter().flat_map(|(shard, values)| &flatten(values)[..shard.paths]).copied().collect();
-        let (holding, log_densities) = holding_values(&sources, &cloud, &values, clock)?;
-        let spots = spots_of(problem, date, &teams);
+            batches.iter().flat_map(|(shard, values)| &flatten(values)[..shard.paths]).copied().collect();
+        let (continuation, log_densities) = continuation_values(&sources, &node_set, &values, clock)?;
+        let spots = spots_of(problem, date, &batches);
         if by_kernel {
-            targets_by_date.push(Targets { cloud, log_densities, values });
+            targets_by_date.push(Targets { node_set, log_densities, values });
         } else {
             let coordinate =
                 |node: usize, axis: usize| spots[node / BLOCK * problem.assets() + axis][node % BLOCK];
-            nodes_by_date.push(Nodes::new(problem.assets(), coordinate, &flatten(&holding)[..paths]));
+            nodes_by_date.push(Nodes::new(problem.assets(), coordinate, &flatten(&continuation)[..paths]));
         }
-        let blocks = teams.iter_mut().flat_map(|(shard, values)| {
+        let blocks = batches.iter_mut().flat_map(|(shard, values)| {
             values
                 .iter_mut()
                 .enumerate()
                 .map(|(block, value)| (problem.payoff(date, shard.states(date, block)), value))
         });
-        for (((payoff, value), holding), spots) in
-            blocks.zip(&holding).zip(spots.chunks_exact(problem.assets()))
+        for (((payoff, value), continuation), spots) in
+            blocks.zip(&continuation).zip(spots.chunks_exact(problem.assets()))
         {
             let inside =
-                recipe.truncation_radius.map_or(Column::ONE, |radius| ball(problem, date, spots, radius));
-            let payoff = if problem.grid.exercisable[date] { payoff } else { Column::ZERO };
-            *value = Column::from_fn(|node| payoff[node].max(holding[node]) * inside[node]);
+                settings.truncation_radius.map_or(Column::ONE, |radius| ball(problem, date, spots, radius));
+            let payoff = if problem.timeline.exercisable[date] { payoff } else { Column::ZERO };
+            *value = Column::from_fn(|node| payoff[node].max(continuation[node]) * inside[node]);
         }
     }
     let rule: Arc<dyn Rule> = if by_kernel {
-        Arc::new(ByKernel { whitening, targets_by_date })
+        Arc::new(ByKernel { law, targets_by_date })
     } else {
-        let count = recipe.neighbours.unwrap_or(NEIGHBOURS.min(paths / 4));
+        let count = settings.neighbours.unwrap_or(NEIGHBOURS.min(paths / 4));
         if !nodes_by_date.is_empty() {
-            recipe.neighbours = Some(count);
+            settings.neighbours = Some(count);
         }
         Arc::new(ByNeighbours { nodes_by_date, count })
     };
-    Ok((rule, backward::mean(&teams)))
+    Ok((rule, training::mean(&batches)))
 }
 
 /// The weighted sum at every source, and every target's log density. One exponential a pair serves both.
-fn holding_values(
-    sources: &Cloud,
-    targets: &Cloud,
+fn continuation_values(
+    sources: &NodeSet,
+    targets: &NodeSet,
     values: &[f32],
     clock: Clock,
 ) -> Result<(Vec<Column>, Vec<f32>), Stopped> {
@@ -110,27 +116,27 @@ fn holding_values(
     Ok(((0..parts[0].len()).map(total).collect(), log_densities))
 }
 
-fn states_of(teams: &[Valued], date: usize) -> impl Iterator<Item = &[Column]> {
-    teams.iter().flat_map(move |(shard, _)| (0..shard.blocks()).map(move |block| shard.states(date, block)))
+fn states_of<'a>(batches: &'a [Valued], date: usize) -> impl Iterator<Item = &'a [Column]> {
+    batches.iter().flat_map(move |(shard, _)| (0..shard.blocks()).map(move |block| shard.states(date, block)))
 }
 
 /// The nodes' discounted spots, block after block.
-fn spots_of(problem: &Problem, date: usize, teams: &[Valued]) -> Vec<Column> {
-    let mut spots = vec![Column::ZERO; states_of(teams, date).count() * problem.assets()];
-    for (states, spots) in states_of(teams, date).zip(spots.chunks_exact_mut(problem.assets())) {
-        problem.model.spots(date, states, spots);
+fn spots_of(problem: &Problem, date: usize, batches: &[Valued]) -> Vec<Column> {
+    let mut spots = vec![Column::ZERO; states_of(batches, date).count() * problem.assets()];
+    for (states, spots) in states_of(batches, date).zip(spots.chunks_exact_mut(problem.assets())) {
+        problem.process.spots(date, states, spots);
     }
     spots
 }
 
 /// One where the spots, not discounted, lie within `radius` price units of today's.
 fn ball(problem: &Problem, date: usize, spots: &[Column], radius: f64) -> Column {
-    let claim = &problem.claim;
-    let growth = 1.0 / claim.discount(problem.grid.times[date]);
+    let Trade { market, unit, .. } = &problem.trade;
+    let growth = 1.0 / market.discount(problem.timeline.times[date]);
     Column::from_fn(|node| {
         let moves =
-            spots.iter().zip(&claim.assets).map(|(spot, asset)| growth * f64::from(spot[node]) - asset.spot);
-        f32::from(moves.map(|x| x * x).sum::<f64>().sqrt() * claim.unit <= radius)
+            spots.iter().zip(&market.assets).map(|(spot, asset)| growth * f64::from(spot[node]) - asset.spot);
+        f32::from(moves.map(|x| x * x).sum::<f64>().sqrt() * unit <= radius)
     })
 }
 
@@ -143,18 +149,18 @@ struct ByNeighbours {
 impl Rule for ByNeighbours {
     fn continuation(
         &self,
-        Question { problem, date, states, asked, .. }: Question,
+        Query { problem, date, states, asked, .. }: Query,
         scratch: &mut Vec<Column>,
     ) -> Column {
         let (nodes, spots) =
             (&self.nodes_by_date[problem.steps() - 1 - date], room(scratch, problem.assets()));
-        problem.model.spots(date, states, spots);
-        let (mut holding, mut found) = (Column::ZERO, vec![]);
+        problem.process.spots(date, states, spots);
+        let (mut continuation, mut found) = (Column::ZERO, vec![]);
         for path in paths_in(asked) {
             let query: Vec<f32> = spots.iter().map(|spot| spot[path]).collect();
-            holding[path] = nodes.mean_near(&query, self.count, &mut found);
+            continuation[path] = nodes.mean_near(&query, self.count, &mut found);
         }
-        holding
+        continuation
     }
 
     fn bytes(&self) -> usize {
@@ -162,20 +168,16 @@ impl Rule for ByNeighbours {
     }
 }
 
-/// The mesh's own weighted sum, taken from the state in question. Dates run backwards from the last step.
+/// The mesh's own weighted sum, taken from the state in query. Dates run backwards from the last step.
 struct ByKernel {
-    whitening: Whitening,
+    law: Arc<dyn Density>,
     targets_by_date: Vec<Targets>,
 }
 
 impl Rule for ByKernel {
-    fn continuation(
-        &self,
-        Question { problem, date, states, .. }: Question,
-        points: &mut Vec<Column>,
-    ) -> Column {
+    fn continuation(&self, Query { problem, date, states, .. }: Query, points: &mut Vec<Column>) -> Column {
         points.clear();
-        Frame { problem, whitening: &self.whitening, step: date }.place(states, points);
+        StepDensity { problem, law: &*self.law, step: date }.place(states, points);
         self.targets_by_date[problem.steps() - 1 - date].weighted_sum(points)
     }
 
@@ -189,8 +191,9 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::paths::Streams;
-    use crate::problem::{Claim, Grid};
+    use crate::math::Streams;
+    use crate::methods::mesh::Whitening;
+    use crate::model::Start;
     use crate::{
         Asset, Contract, Correlation, Exercise, Market, Mesh, Rate, Right, Underlying, Volatility, Watch,
     };
@@ -215,19 +218,19 @@ mod tests {
             maturity: 0.5,
             exercise: Exercise::Count(2),
         };
-        let claim = Claim::new(&contract, &market).unwrap();
+        let trade = Trade::new(&contract, &market).unwrap();
         let (problem, watch) =
-            (Problem::new(&claim, Grid::new(&claim, &[h, 2.0 * h], 1), 0.0), Watch::default());
+            (Problem::new(&trade, trade.calendar().timeline(1, 1), &Start::TODAY), Watch::default());
         let clock = Clock::new(&watch, Duration::from_secs(600));
-        let teams =
-            backward::with_payoffs(&problem, paths, Streams::new(3, Purpose::Training), clock).unwrap();
-        let frame = Frame { problem: &problem, whitening: &Whitening::new(&problem.model), step: 1 };
-        let [sources, targets] = [1, 2].map(|date| frame.nodes(date, states_of(&teams, date), paths));
-        let values = &flatten(&teams[0].1)[..paths];
-        let (holding, _) = holding_values(&sources, &targets, values, clock).unwrap();
+        let batches =
+            training::with_payoffs(&problem, paths, Streams::new(3, Purpose::Training), clock).unwrap();
+        let density = StepDensity { problem: &problem, law: &Whitening::new(&problem.process), step: 1 };
+        let [sources, targets] = [1, 2].map(|date| density.nodes(date, states_of(&batches, date), paths));
+        let values = &flatten(&batches[0].1)[..paths];
+        let (continuation, _) = continuation_values(&sources, &targets, values, clock).unwrap();
 
         let log_price = |date: usize, n: usize, i: usize| {
-            f64::from(teams[0].0.states(date, n / BLOCK)[i][n % BLOCK] + problem.model.means(date)[i])
+            f64::from(batches[0].0.states(date, n / BLOCK)[i][n % BLOCK] + problem.process.means(date)[i])
         };
         let density = |n: usize, m: usize| {
             let s = [0, 1]
@@ -239,7 +242,7 @@ mod tests {
             let weight = |n: usize| density(n, m) / (0..paths).map(|other| density(n, other)).sum::<f64>();
             let wanted: f64 = (0..paths).map(|n| f64::from(values[n]) * weight(n)).sum();
             assert!(
-                (f64::from(flatten(&holding)[m]) - wanted).abs() < 1e-5,
+                (f64::from(flatten(&continuation)[m]) - wanted).abs() < 1e-5,
                 "node {m} is not worth {wanted}"
             );
         }
@@ -258,7 +261,7 @@ mod tests {
             maturity: 1.0,
             exercise: Exercise::Count(dates),
         };
-        let claim = Claim::new(
+        let trade = Trade::new(
             &contract,
             &Market {
                 rate: Rate::Flat(rate),
@@ -268,21 +271,25 @@ mod tests {
         )
         .unwrap();
         let (problem, watch) =
-            (Problem::new(&claim, Grid::new(&claim, &claim.exercise_times(1), 1), 0.0), Watch::default());
+            (Problem::new(&trade, trade.calendar().timeline(1, 1), &Start::TODAY), Watch::default());
         let clock = Clock::new(&watch, Duration::from_secs(600));
-        let mut recipe = MeshRecipe {
+        let mut settings = MeshSettings {
             mesh: Mesh::Plain,
             rule: crate::Rule::Kernel,
             neighbours: None,
             truncation_radius: Some(radius),
             density_order: None,
         };
-        let (_, estimate) =
-            fit(Training { problem: &problem, paths, seed: 4, sharp_values: false, clock }, &mut recipe)
-                .unwrap();
+        let (_, estimate) = fit(
+            Training { problem: &problem, paths, seed: 4, sharp_values: false, clock },
+            &mut settings,
+            &problem,
+            Arc::new(Whitening::new(&problem.process)),
+        )
+        .unwrap();
 
         let shard =
-            &backward::simulate(&problem, paths, Streams::new(4, Purpose::Training), clock).unwrap()[0];
+            &training::simulate(&problem, paths, Streams::new(4, Purpose::Training), clock).unwrap()[0];
         let drift = |i: usize| (rate - yields[i] - f64::powi(volatilities[i], 2) / 2.0) * h;
         let node = |l: usize, n: usize| {
             [0, 1].map(|i| {
@@ -300,16 +307,17 @@ mod tests {
             let sums: Vec<f64> =
                 (0..paths).map(|n| (0..paths).map(|m| density(node(l + 1, n), node(l, m))).sum()).collect();
             let value = |x: [f64; 2]| {
-                let holding: f64 = (0..paths).map(|n| values[n] * density(node(l + 1, n), x) / sums[n]).sum();
-                payoff(l, x).max(holding) * f64::from((x[0] - 100.0).hypot(x[1] - 95.0) <= radius)
+                let continuation: f64 =
+                    (0..paths).map(|n| values[n] * density(node(l + 1, n), x) / sums[n]).sum();
+                payoff(l, x).max(continuation) * f64::from((x[0] - 100.0).hypot(x[1] - 95.0) <= radius)
             };
             values = (0..paths).map(|r| value(node(l, r))).collect();
         }
         let wanted = values.iter().sum::<f64>() / paths as f64;
         assert!(
-            (estimate * claim.unit / wanted - 1.0).abs() < 1e-5,
+            (estimate * trade.unit / wanted - 1.0).abs() < 1e-5,
             "{} against {wanted}",
-            estimate * claim.unit
+            estimate * trade.unit
         );
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::methods::chart::{Chart, Points, STRETCH};
 use crate::methods::neighbours::Nodes;
+use crate::methods::reduced_state::{Points, Reduction, STRETCH};
 use crate::simd::*;
 
 /// The lattice spans this many standard deviations to each side.
@@ -11,10 +11,10 @@ const SPAN: f32 = 4.0;
 /// Marks a lattice point that has not been asked yet. It is the bits of no number.
 const UNKNOWN: u32 = u32::MAX;
 
-/// Averages `Q − g` over the nodes nearest on the chart. A state is first rounded to a lattice about as fine
+/// Averages `Q − g` over the nodes nearest on the reduced state. A state is first rounded to a lattice about as fine
 /// as the nodes lie, and each lattice point's average is kept, so that most questions are one look-up.
 pub struct Smoother {
-    chart: Chart,
+    reduction: Reduction,
     nodes: Nodes,
     neighbours: usize,
     /// Lattice points along each axis.
@@ -25,9 +25,9 @@ pub struct Smoother {
 impl Smoother {
     /// Chooses `neighbours` from these nodes if it is not set.
     pub fn new(raw: &[&Points], margins: &[f32], neighbours: &mut Option<usize>) -> Self {
-        let chart = Chart::of(raw.iter().copied());
-        let points: Vec<Points> = raw.iter().map(|raw| chart.place(raw)).collect();
-        let rank = chart.rank().max(1);
+        let reduction = Reduction::of(raw.iter().copied());
+        let points: Vec<Points> = raw.iter().map(|raw| reduction.place(raw)).collect();
+        let rank = reduction.rank().max(1);
         let coordinate = |node: usize, axis: usize| points[node / BLOCK][axis][node % BLOCK];
         let nodes = Nodes::new(rank, coordinate, margins);
         let neighbours = *neighbours.get_or_insert_with(|| {
@@ -40,7 +40,7 @@ impl Smoother {
         let sides =
             std::array::from_fn(|axis| if axis < rank { (side * STRETCH[axis]).ceil() as usize } else { 1 });
         let known = (0..sides.iter().product()).map(|_| AtomicU32::new(UNKNOWN)).collect();
-        Self { chart, nodes, neighbours, sides, known }
+        Self { reduction, nodes, neighbours, sides, known }
     }
 
     pub fn bytes(&self) -> usize {
@@ -49,7 +49,7 @@ impl Smoother {
 
     /// The mean of `Q − g` about each path asked.
     pub fn margins(&self, raw: &Points, asked: u64) -> Column {
-        let points = self.chart.place(raw);
+        let points = self.reduction.place(raw);
         let pitch: [f32; 3] =
             std::array::from_fn(|axis| 2.0 * SPAN * STRETCH[axis] / self.sides[axis] as f32);
         let ticks: Points = std::array::from_fn(|axis| {

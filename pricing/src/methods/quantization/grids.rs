@@ -7,13 +7,13 @@ use rand_distr::{Distribution, StandardNormal};
 use rayon::prelude::*;
 
 use crate::Stopped;
-use crate::methods::chart::{Points, STRETCH};
-use crate::normal;
-use crate::paths::{Purpose, Streams};
+use crate::math::normal;
+use crate::math::{Purpose, Streams};
+use crate::methods::reduced_state::{Points, STRETCH};
 use crate::simd::*;
 use crate::watch::Clock;
 
-/// The centres of the cells, on a chart.
+/// The centres of the cells, on a reduced state.
 #[derive(Clone, Debug)]
 pub struct Quantizer {
     pub centres: Vec<[f32; 3]>,
@@ -23,7 +23,7 @@ pub struct Quantizer {
 static CACHE: Mutex<BTreeMap<(usize, usize), Arc<Quantizer>>> = Mutex::new(BTreeMap::new());
 
 impl Quantizer {
-    /// For the normal law of a chart with `rank` axes. On one axis the centres rise. No seed enters.
+    /// For the normal law of a reduced state with `rank` axes. On one axis the centres rise. No seed enters.
     pub fn normal(rank: usize, size: usize, clock: Clock) -> Result<Arc<Self>, Stopped> {
         let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = cache().get(&(rank, size)) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::grids::{Quantizer, edges};
-use crate::methods::{Fitted, Question, Rule, Training, above_floor};
+use crate::math::normal;
+use crate::methods::{Fitted, Query, Rule, Training, above_floor};
 use crate::simd::*;
-use crate::{Phase, Stopped, normal};
+use crate::{Phase, Stopped};
 
 /// Cells farther than this many standard deviations of a step lend their weight, under 1e-8, to the last within.
 const REACH: f64 = 5.7;
@@ -26,14 +27,18 @@ struct NearestCell {
 }
 
 pub fn fit(Training { problem, clock, .. }: Training, sizes: &[usize]) -> Fitted {
-    let spreads = problem.model.spreads(0);
+    let spreads = problem.process.spreads(0);
     let centres = |date: usize| -> Result<Vec<f64>, Stopped> {
         let grid = Quantizer::normal(1, sizes[date], clock)?;
         Ok(grid.centres.iter().map(|centre| spreads[date] * f64::from(centre[0])).collect())
     };
     let payoff = |date: usize, state: f64| {
-        let spot = (state + f64::from(problem.model.means(date)[0])).min(41.0).exp();
-        problem.claim.payoff(&[spot], problem.strike(date).into())
+        let spot = (state + f64::from(problem.process.means(date)[0])).min(41.0).exp();
+        problem
+            .trade
+            .contract
+            .payoff()
+            .at(&[spot], problem.trade.market.discount(problem.timeline.times[date]))
     };
     let mut later = centres(problem.steps())?;
     let mut values: Vec<f64> = later.iter().map(|&state| payoff(problem.steps(), state)).collect();
@@ -41,8 +46,8 @@ pub fn fit(Training { problem, clock, .. }: Training, sizes: &[usize]) -> Fitted
     for date in (0..problem.steps()).rev() {
         clock.report(Phase::Fit, 1.0 - date as f64 / problem.steps() as f64);
         let (now, later_edges): (_, Vec<f64>) = (centres(date)?, edges(&later).collect());
-        let step = f64::from(problem.model.deviations(date)[0]).max(f64::MIN_POSITIVE);
-        let holding = now.par_iter().with_min_len(64).map(|&state| {
+        let step = f64::from(problem.process.deviations(date)[0]).max(f64::MIN_POSITIVE);
+        let continuation = now.par_iter().with_min_len(64).map(|&state| {
             clock.check()?;
             let cell_of = |state: f64| later_edges.partition_point(|&edge| edge <= state) - 1;
             let (first, last) = (cell_of(state - REACH * step), cell_of(state + REACH * step));
@@ -51,12 +56,12 @@ pub fn fit(Training { problem, clock, .. }: Training, sizes: &[usize]) -> Fitted
             Ok(values[last]
                 - (first + 1..=last).map(|edge| below(edge) * (values[edge] - values[edge - 1])).sum::<f64>())
         });
-        values = holding.collect::<Result<_, _>>()?;
-        if problem.grid.exercisable[date] {
+        values = continuation.collect::<Result<_, _>>()?;
+        if problem.timeline.exercisable[date] {
             let margins = now
                 .iter()
                 .zip(&values)
-                .map(|(&state, holding)| (holding - payoff(date, state)) as f32)
+                .map(|(&state, continuation)| (continuation - payoff(date, state)) as f32)
                 .collect();
             dates[date] = Cells {
                 edges: edges(&now).skip(1).take(now.len() - 1).map(|edge| edge as f32).collect(),
@@ -70,13 +75,12 @@ pub fn fit(Training { problem, clock, .. }: Training, sizes: &[usize]) -> Fitted
 }
 
 impl Rule for NearestCell {
-    fn continuation(&self, question: Question, _: &mut Vec<Column>) -> Column {
-        let (cells, mut margins) = (&self.dates[question.date], Column::ZERO);
-        for path in paths_in(question.asked) {
-            margins[path] =
-                cells.margins[cells.edges.partition_point(|&edge| edge < question.states[0][path])];
+    fn continuation(&self, query: Query, _: &mut Vec<Column>) -> Column {
+        let (cells, mut margins) = (&self.dates[query.date], Column::ZERO);
+        for path in paths_in(query.asked) {
+            margins[path] = cells.margins[cells.edges.partition_point(|&edge| edge < query.states[0][path])];
         }
-        above_floor(question, &margins)
+        above_floor(query, &margins)
     }
 
     fn bytes(&self) -> usize {

@@ -13,57 +13,61 @@ use put::Put;
 use refinement::Refined;
 
 use super::{Solution, formula, pde};
-use crate::normal::exchange_value;
-use crate::problem::{Claim, Sensitivities};
+use crate::contract::{Sensitivities, Vanilla};
+use crate::math::normal::exchange_value;
 use crate::{Estimate, Exercise, Right, Stopped, Volatility, Watch};
 
 /// Years for which a holder who should exercise is taken to wait.
 const MOMENT: f64 = 1e-6;
 
-/// The input that keeps this method from a claim on one traded asset.
-pub fn obstacle(claim: &Claim) -> Option<&'static str> {
-    let leg = &claim.assets[0];
-    Some(match leg.volatility {
-        Volatility::Cev { .. } | Volatility::Local(_) => leg.volatility.field(),
-        _ if !leg.dividends.is_empty() => "cash dividends",
-        _ if claim.rate.flat().is_none() => "a rate_curve that is not flat",
-        _ if leg.variance.flat().and(leg.dividend_yield.flat()).is_none() => {
+/// The input that keeps this method from an option on one traded asset.
+pub fn obstacle(option: Vanilla) -> Option<&'static str> {
+    let asset = &option.market.assets[0];
+    Some(match asset.volatility {
+        Volatility::Cev { .. } | Volatility::Local(_) => asset.volatility.field(),
+        _ if !asset.dividends.is_empty() => "cash dividends",
+        _ if option.market.rate.flat().is_none() => "a rate_curve that is not flat",
+        _ if asset.variance.flat().and(asset.dividend_yield.flat()).is_none() => {
             "a volatility_curve that is not flat"
         }
-        _ if claim.exercise == Exercise::European => return None,
-        _ if !claim.exercise.is_american() => "Bermudan exercise",
-        _ if !claim.exercisable_now() => "exercise_from",
-        _ if formula::is_held_to_maturity(claim) || Mirror::of(claim).rate >= 0.0 => return None,
+        _ if *option.exercise == Exercise::European => return None,
+        _ if !option.exercise.is_american() => "Bermudan exercise",
+        _ if !option.exercisable_now() => "exercise_from",
+        _ if formula::is_held_to_maturity(option) || Mirror::of(option).rate >= 0.0 => return None,
         _ => "a negative rate and dividend_yield that give two exercise boundaries",
     })
 }
 
-/// For a claim that may be exercised early. Refines until `2 · error ≤ width(value)` or its nodes run out, which
+/// For an option that may be exercised early. Refines until `2 · error ≤ width(value)` or its nodes run out, which
 /// takes about a millisecond. `None` where Newton's method finds no boundary.
-pub fn solve(claim: &Claim, width: impl Fn(f64) -> f64, greeks: bool) -> Option<Solution> {
-    let mirror = Mirror::of(claim);
+pub fn solve(option: Vanilla, width: impl Fn(f64) -> f64, greeks: bool) -> Option<Solution> {
+    let mirror = Mirror::of(option);
     let refined = mirror.refine(width)?;
     Some(Solution {
-        value: if refined.is_exercised() { claim.intrinsic() } else { refined.value * mirror.strike },
+        value: if refined.is_exercised() { option.intrinsic() } else { refined.value * mirror.strike },
         error: refined.error * mirror.strike,
-        sensitivities: greeks.then(|| mirror.sensitivities(claim, &refined)),
+        sensitivities: greeks.then(|| mirror.sensitivities(option, &refined)),
     })
 }
 
 /// For each `(time, spot)`, the value of not exercising then, as of that time. The boundary depends only
 /// on the time left, so today's serves each state that it can certify. Any other is a price of its own.
-pub fn holding(claim: &Claim, states: &[(f64, f64)], watch: &Watch) -> Result<Vec<f64>, Stopped> {
-    let (today, is_european) = (Mirror::of(claim), formula::is_held_to_maturity(claim));
+pub fn continuation(option: Vanilla, states: &[(f64, f64)], watch: &Watch) -> Result<Vec<f64>, Stopped> {
+    let (today, is_european) = (Mirror::of(option), formula::is_held_to_maturity(option));
     let shared = if is_european { None } else { today.put().boundaries().nth(1) };
     let value = |&(time, spot): &(f64, f64)| {
         let (spot, strike) =
-            if claim.right == Right::Put { (spot, today.strike) } else { (today.spot, spot) };
-        let then = Mirror { spot, strike, maturity: (claim.maturity - time).max(0.0), ..today };
+            if option.payoff.right == Right::Put { (spot, today.strike) } else { (today.spot, spot) };
+        let then = Mirror { spot, strike, maturity: (option.market.maturity - time).max(0.0), ..today };
         let (put, payoff) = (then.put(), strike - spot);
         if is_european || then.maturity < MOMENT {
             let value =
                 exchange_value(strike * (-put.rate).exp(), spot * (-put.dividend_yield).exp(), put.deviation);
-            return Some(if is_european && claim.exercise.is_american() { value.max(payoff) } else { value });
+            return Some(if is_european && option.exercise.is_american() {
+                value.max(payoff)
+            } else {
+                value
+            });
         }
         let (width, share) = (|value: f64| 1e-4 * value + 1e-7, then.maturity / today.maturity);
         let from_shared = shared.as_ref().and_then(|solved| solved.later(share, then.log_spot(), width));
@@ -82,7 +86,7 @@ pub fn holding(claim: &Claim, states: &[(f64, f64)], watch: &Watch) -> Result<Ve
     let unsolved: Vec<_> =
         states.iter().zip(&values).filter(|(_, value)| value.is_none()).map(|(state, _)| *state).collect();
     let mut others =
-        if unsolved.is_empty() { vec![] } else { pde::holding(claim, &unsolved, watch)? }.into_iter();
+        if unsolved.is_empty() { vec![] } else { pde::continuation(option, &unsolved, watch)? }.into_iter();
     Ok(values.into_iter().filter_map(|value| value.or_else(|| others.next())).collect())
 }
 
@@ -93,7 +97,7 @@ pub fn cost(relative_width: f64, greeks: bool) -> (f64, usize) {
     (7e-6 * 5f64.powf(further) * if greeks { 4.0 } else { 1.0 }, 1 << 16)
 }
 
-/// The put that is worth as much as the claim, in the claim's unit.
+/// The put that is worth as much as the option, in the option's unit.
 #[derive(Clone, Copy)]
 struct Mirror {
     spot: f64,
@@ -105,12 +109,20 @@ struct Mirror {
 }
 
 impl Mirror {
-    fn of(claim: &Claim) -> Self {
-        let leg = &claim.assets[0];
-        let (asset, cash) = ((leg.spot, leg.dividend_yield.at(0.0)), (claim.strike, claim.rate.at(0.0)));
+    fn of(option: Vanilla) -> Self {
+        let asset = &option.market.assets[0];
+        let (share, cash) =
+            ((asset.spot, asset.dividend_yield.at(0.0)), (option.payoff.strike, option.market.rate.at(0.0)));
         let ((spot, dividend_yield), (strike, rate)) =
-            if claim.right == Right::Put { (asset, cash) } else { (cash, asset) };
-        Self { spot, strike, rate, dividend_yield, variance: leg.variance.at(0.0), maturity: claim.maturity }
+            if option.payoff.right == Right::Put { (share, cash) } else { (cash, share) };
+        Self {
+            spot,
+            strike,
+            rate,
+            dividend_yield,
+            variance: asset.variance.at(0.0),
+            maturity: option.market.maturity,
+        }
     }
 
     fn put(&self) -> Put {
@@ -126,14 +138,14 @@ impl Mirror {
         self.put().refine(self.log_spot(), |value| width(value * self.strike) / self.strike)
     }
 
-    fn sensitivities(&self, claim: &Claim, refined: &Refined) -> Sensitivities {
+    fn sensitivities(&self, option: Vanilla, refined: &Refined) -> Sensitivities {
         let put = self.put();
         let Some(slopes) = refined.slopes(put, self.log_spot()) else {
-            return formula::of_forward_payoff(claim, 0.0);
+            return formula::of_forward_payoff(option, 0.0);
         };
-        let (spot, size, time) = (claim.assets[0].spot, self.strike, self.maturity);
+        let (spot, size, time) = (option.market.assets[0].spot, self.strike, self.maturity);
         // The value is homogeneous in the spot and the strike, which gives a call's delta.
-        let (delta, rho, yield_rho) = match claim.right {
+        let (delta, rho, yield_rho) = match option.payoff.right {
             Right::Put => (slopes.delta, slopes.rate, slopes.dividend_yield),
             Right::Call => (refined.value - slopes.delta, slopes.dividend_yield, slopes.rate),
         };
@@ -146,7 +158,7 @@ impl Mirror {
             delta: vec![Estimate::sure(delta)],
             gamma: vec![Estimate::sure(gamma)],
             vega: vec![Estimate::sure(slopes.deviation * size * time.sqrt())],
-            rho: Estimate::sure(rho * size * time),
+            rho: Estimate::sure((rho + option.market.assets[0].future_share * yield_rho) * size * time),
             theta: Estimate::sure(-by_maturity * size / time),
             yield_rho: Estimate::sure(yield_rho * size * time),
         }

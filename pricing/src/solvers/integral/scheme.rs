@@ -6,7 +6,7 @@
 use std::f64::consts::PI;
 use std::sync::OnceLock;
 
-use crate::quadrature::gauss_legendre;
+use crate::math::quadrature::gauss_legendre;
 use crate::simd::double::{DOUBLES, Doubles, Octet};
 use crate::simd::*;
 

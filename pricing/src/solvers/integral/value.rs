@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::boundary::Boundary;
 use super::put::Put;
-use crate::quadrature::gauss_legendre;
+use crate::math::quadrature::gauss_legendre;
 use crate::simd::double::{DOUBLES, Doubles, Octet, exp};
 use crate::simd::*;
 

@@ -6,15 +6,16 @@
 use std::cell::OnceCell;
 
 use crate::Volatility;
-use crate::problem::{Claim, Leg};
+use crate::contract::Vanilla;
+use crate::market::AssetDynamics;
 
 /// CEV's volatility has no bound. Past this it acts the same, and products of it would overflow.
 pub const HUGE_VOLATILITY: f64 = 1e12;
 
-/// A claim on one asset, seen in these coordinates.
+/// An option on one asset, seen in these coordinates.
 pub struct Frame<'a> {
-    pub claim: &'a Claim,
-    pub leg: &'a Leg,
+    pub option: Vanilla<'a>,
+    pub asset: &'a AssetDynamics,
     /// What the first `k` cash dividends together take from `y`, for each `k` from 0.
     pub paid: Vec<f64>,
     most_local_volatility: OnceCell<f64>,
@@ -37,10 +38,14 @@ impl Line {
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(claim: &'a Claim) -> Self {
-        let mut frame =
-            Self { claim, leg: &claim.assets[0], paid: vec![0.0], most_local_volatility: OnceCell::new() };
-        for (k, dividend) in frame.leg.dividends.iter().enumerate() {
+    pub fn new(option: Vanilla<'a>) -> Self {
+        let mut frame = Self {
+            option,
+            asset: &option.market.assets[0],
+            paid: vec![0.0],
+            most_local_volatility: OnceCell::new(),
+        };
+        for (k, dividend) in frame.asset.dividends.iter().enumerate() {
             frame.paid.push(frame.paid[k] + dividend.amount / frame.forward(dividend.time));
         }
         frame
@@ -48,43 +53,46 @@ impl<'a> Frame<'a> {
 
     /// The spot at `y = 1`.
     pub fn forward(&self, time: f64) -> f64 {
-        self.leg.spot * (self.claim.rate.integral(time) - self.leg.dividend_yield.integral(time)).exp()
+        self.asset.spot
+            * (self.option.market.rate.integral(time) - self.asset.dividend_yield.integral(time)).exp()
     }
 
     /// σ²
     pub fn variance(&self, time: f64, y: f64) -> f64 {
-        self.leg.local_volatility(time, y * self.forward(time)).min(HUGE_VOLATILITY).powi(2)
+        self.asset.local_volatility(time, y * self.forward(time)).min(HUGE_VOLATILITY).powi(2)
     }
 
     /// The `y` of the strike, kept from 0.
     pub fn strike(&self, time: f64) -> f64 {
-        (self.claim.strike / self.forward(time)).max(1e-30)
+        (self.option.payoff.strike / self.forward(time)).max(1e-30)
     }
 
     /// The discounted `±(S − K)`.
     pub fn payoff(&self, time: f64) -> Line {
-        let sign = self.claim.right.sign();
+        let sign = self.option.payoff.right.sign();
         Line {
-            slope: sign * self.leg.spot_without_dividends(time),
-            intercept: -sign * self.claim.discounted_strike(time),
+            slope: sign * self.asset.spot_without_dividends(time),
+            intercept: -sign * self.option.discounted_strike(time),
         }
     }
 
     /// What the payoff loses a year by waiting, `±(qS − rK)`.
     pub fn cost_of_waiting(&self, time: f64, spot: f64) -> f64 {
-        let earned = self.leg.dividend_yield.at(time) * spot - self.claim.rate.at(time) * self.claim.strike;
-        self.claim.right.sign() * earned
+        let earned = self.asset.dividend_yield.at(time) * spot
+            - self.option.market.rate.at(time) * self.option.payoff.strike;
+        self.option.payoff.right.sign() * earned
     }
 
     /// The largest sizes of the rate, the yield and `r − q` from `start` until `end`, at most.
     pub fn carry(&self, start: f64, end: f64) -> [f64; 3] {
-        let (rate, yields) = (self.claim.rate.range(start, end), self.leg.dividend_yield.range(start, end));
+        let (rate, yields) =
+            (self.option.market.rate.range(start, end), self.asset.dividend_yield.range(start, end));
         [rate.1.max(-rate.0), yields.1.max(-yields.0), (rate.1 - yields.0).max(yields.1 - rate.0)]
     }
 
     /// The largest on a surface, which may have a million points; 0 without one.
     pub fn most_local_volatility(&self) -> f64 {
-        let Volatility::Local(surface) = &self.leg.volatility else { return 0.0 };
+        let Volatility::Local(surface) = &self.asset.volatility else { return 0.0 };
         *self
             .most_local_volatility
             .get_or_init(|| surface.values.iter().flatten().copied().fold(0.0, f64::max))
@@ -92,7 +100,7 @@ impl<'a> Frame<'a> {
 
     /// Whether there may be spots to hold on both sides of those to exercise. It takes a negative rate and yield.
     pub fn has_two_boundaries(&self) -> bool {
-        let terms = [&self.claim.rate, &self.leg.dividend_yield];
-        terms.iter().all(|term| term.range(0.0, self.claim.maturity).0 < 0.0)
+        let terms = [&self.option.market.rate, &self.asset.dividend_yield];
+        terms.iter().all(|term| term.range(0.0, self.option.market.maturity).0 < 0.0)
     }
 }

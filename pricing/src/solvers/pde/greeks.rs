@@ -5,7 +5,7 @@ use super::LEAST_LEVEL;
 use super::frame::Frame;
 use super::plan::{Plan, deviation};
 use super::today::{Reading, extrapolate};
-use crate::problem::{Claim, Sensitivities};
+use crate::contract::{Sensitivities, Vanilla};
 use crate::{Estimate, Stopped};
 
 /// A shift moves `ln S` at the maturity by this share of its standard deviation.
@@ -18,37 +18,46 @@ const MOST_WORK: usize = 2_000_000;
 /// Delta, gamma, vega, rho, the yield's rho and theta, each as the change of value over a natural move of its input.
 type Moves = [f64; 6];
 
-/// Those of a claim that is exercised now.
-pub fn of_payoff(claim: &Claim) -> Sensitivities {
+/// Those of an option that is exercised now.
+pub fn of_payoff(option: Vanilla) -> Sensitivities {
     let sure = |value| vec![Estimate::sure(value)];
-    Sensitivities { delta: sure(claim.right.sign()), gamma: sure(0.0), vega: sure(0.0), ..Default::default() }
+    Sensitivities {
+        delta: sure(option.payoff.right.sign()),
+        gamma: sure(0.0),
+        vega: sure(0.0),
+        ..Default::default()
+    }
 }
 
-/// Those of a claim that is held. `readings` are the price's, and `check` takes the level being solved.
+/// Those of an option that is held. `readings` are the price's, and `check` takes the level being solved.
 pub fn of_holding(
     frame: &Frame,
     plan: &Plan,
     readings: &[Reading],
+    by_yield: bool,
     check: impl Fn(usize) -> Result<(), Stopped>,
 ) -> Result<Sensitivities, Stopped> {
-    let (claim, spot, spread) = (frame.claim, frame.leg.spot, deviation(frame, frame.claim.maturity));
-    let (volatility, rate) = (spread / claim.maturity.sqrt(), (spread.min(1.0) / claim.maturity).min(0.1));
+    let (option, spot, spread) =
+        (frame.option, frame.asset.spot, deviation(frame, frame.option.market.maturity));
+    let (volatility, rate) =
+        (spread / option.market.maturity.sqrt(), (spread.min(1.0) / option.market.maturity).min(0.1));
     let mut markets = vec![
-        (claim.with_volatility_shifts(|_| SHIFT * volatility), volatility),
-        (claim.with_carry_shifts(SHIFT * rate, 0.0), rate),
+        (option.market.with_volatility_shifts(|_| SHIFT * volatility), volatility),
+        (option.market.with_carry_shifts(SHIFT * rate, 0.0), rate),
     ];
-    markets.extend(claim.is_geometric_mean().then(|| (claim.with_carry_shifts(0.0, SHIFT * rate), rate)));
+    markets.extend(by_yield.then(|| (option.market.with_carry_shifts(0.0, SHIFT * rate), rate)));
     let moves = |level: usize| {
         let read = |frame: &Frame| Reading::take(frame, plan, 1 << level, || check(level));
         let [value, slope, bend] =
             readings.get(level).map_or_else(|| read(frame), |reading| Ok(*reading))?.jet;
         let mut moves = [slope * spread, bend * spread * spread, 0.0, 0.0, 0.0, 0.0];
         for (change, (market, _)) in moves[2..].iter_mut().zip(&markets) {
-            *change = (read(&Frame::new(market))?.jet[0] - value) / SHIFT;
+            *change = (read(&Frame::new(Vanilla { market, ..option }))?.jet[0] - value) / SHIFT;
         }
-        let (rate, dividend_yield) = (claim.rate.at(0.0), frame.leg.dividend_yield.at(0.0));
+        let (rate, dividend_yield) = (option.market.rate.at(0.0), frame.asset.dividend_yield.at(0.0));
         let variance = frame.variance(0.0, 1.0);
-        moves[5] = (rate * value - (rate - dividend_yield) * slope - variance * bend / 2.0) * claim.maturity;
+        moves[5] =
+            (rate * value - (rate - dividend_yield) * slope - variance * bend / 2.0) * option.market.maturity;
         Ok(moves)
     };
     let size = spot * spread.min(1.0);
@@ -79,6 +88,6 @@ pub fn of_holding(
         vega: vec![per(2, volatility)],
         rho: per(3, rate),
         yield_rho: per(4, rate),
-        theta: per(5, claim.maturity),
+        theta: per(5, option.market.maturity),
     })
 }

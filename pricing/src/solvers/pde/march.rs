@@ -39,8 +39,8 @@ impl<'a> March<'a> {
     ) -> Result<Self, Stopped> {
         let (z, y, values, weights, local_weights, stepper) = Default::default();
         let mut march = Self { frame, fineness, z, settled: 0, y, values, weights, local_weights, stepper };
-        let side = match frame.claim.right {
-            _ if frame.claim.exercise.is_american() && frame.has_two_boundaries() => Side::Within,
+        let side = match frame.option.payoff.right {
+            _ if frame.option.exercise.is_american() && frame.has_two_boundaries() => Side::Within,
             Right::Put => Side::Low,
             Right::Call => Side::High,
         };
@@ -86,8 +86,9 @@ impl<'a> March<'a> {
             self.weigh();
         }
         // An American holder takes the better side of the drop.
-        let before =
-            stage.american && stage.drops && (!stage.exercise || self.frame.claim.right == Right::Call);
+        let before = stage.american
+            && stage.drops
+            && (!stage.exercise || self.frame.option.payoff.right == Right::Call);
         if before || stage.exercise {
             self.exercise(stage, if before { 0.0 } else { drop }, smooth);
         }
@@ -105,7 +106,7 @@ impl<'a> March<'a> {
                 (weights[0][grid], weights[1][grid]) = (common * (above - y), common * (y - below));
             }
         }
-        if let Volatility::Cev { beta, .. } = self.frame.leg.volatility {
+        if let Volatility::Cev { beta, .. } = self.frame.asset.volatility {
             for (weights, y) in self.weights.iter_mut().zip(y) {
                 *weights = scaled(weights, y.map(|y| y.powf(beta - 1.0).min(HUGE_VOLATILITY).powi(2)));
             }
@@ -131,8 +132,8 @@ impl<'a> March<'a> {
             if smooth && crosses.iter().fold(false, |any, product| any | (*product < 0.0)) {
                 for grid in (0..GRIDS).filter(|&grid| crosses[grid] < 0.0) {
                     let (y, width) = (y[grid], y[grid] - self.y[i - 1][grid]);
-                    let variance = match frame.leg.volatility.is_lognormal() {
-                        true => frame.leg.variance.between(stage.start, stage.end),
+                    let variance = match frame.asset.volatility.is_lognormal() {
+                        true => frame.asset.variance.between(stage.start, stage.end),
                         false => self.local_variance(stage.start, stage.end, y),
                     };
                     let spread = (2.0 * variance * (y / width).powi(2)).min(1e9).powi(2);
@@ -156,13 +157,13 @@ impl<'a> March<'a> {
 
     fn step(&mut self, start: f64, end: f64, american: bool, side: Side) {
         let frame = self.frame;
-        let (weights, variance) = match &frame.leg.volatility {
+        let (weights, variance) = match &frame.asset.volatility {
             Volatility::Local(surface) => {
                 self.weigh_surface(&surface.spots, (start + end) / 2.0);
                 (&self.local_weights, end - start)
             }
             Volatility::Cev { .. } => (&self.weights, self.local_variance(start, end, 1.0)),
-            _ => (&self.weights, frame.leg.variance.between(start, end).max(0.0)),
+            _ => (&self.weights, frame.asset.variance.between(start, end).max(0.0)),
         };
         let payoffs = match american {
             true => [frame.payoff(end - FIRST_STAGE * (end - start)), frame.payoff(start)],
@@ -173,13 +174,13 @@ impl<'a> March<'a> {
 
     /// The volatility is a straight line between the surface's `spots`, so one pass over the rising nodes finds it.
     fn weigh_surface(&mut self, spots: &[f64], time: f64) {
-        let (leg, forward) = (self.frame.leg, self.frame.forward(time));
-        let knot = |k: usize| spots[k] / leg.price_unit / forward;
-        let volatility = |k: usize| leg.local_volatility(time, spots[k] / leg.price_unit);
+        let (asset, forward) = (self.frame.asset, self.frame.forward(time));
+        let knot = |k: usize| spots[k] / asset.price_unit / forward;
+        let volatility = |k: usize| asset.local_volatility(time, spots[k] / asset.price_unit);
         let (mut next, mut until, mut line) = (0, knot(0), Line { slope: 0.0, intercept: volatility(0) });
         let mut variance = |y: f64| {
             if y > until {
-                next += spots[next..].partition_point(|spot| *spot < y * forward * leg.price_unit).max(1);
+                next += spots[next..].partition_point(|spot| *spot < y * forward * asset.price_unit).max(1);
                 (until, line) = (f64::INFINITY, Line { slope: 0.0, intercept: volatility(next - 1) });
                 if next < spots.len() {
                     until = knot(next);

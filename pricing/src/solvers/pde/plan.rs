@@ -45,7 +45,8 @@ impl Stage {
             [self.start, self.end].into_iter().flat_map(|time| [(time, reach), (time, 1.0 / reach)]);
         let spots = corners.map(|(time, z)| frame.forward(time) * (z - frame.paid[self.paid]).max(0.0));
         let under = spots.filter(|spot| line(*spot) < 0.0).count();
-        (1..4).contains(&under) || frame.claim.rate.flat().and(frame.leg.dividend_yield.flat()).is_none()
+        (1..4).contains(&under)
+            || frame.option.market.rate.flat().and(frame.asset.dividend_yield.flat()).is_none()
     }
 }
 
@@ -69,7 +70,7 @@ impl Plan {
     /// For the value today. The nodes close in on the spot as the time left to spread from it shrinks. An American's
     /// life is cut at a quarter, a sixteenth and so on: while carry outruns noise, and at least `zooms` times.
     pub fn for_today(frame: &Frame, zooms: usize) -> Self {
-        let (claim, leg) = (frame.claim, frame.leg);
+        let (option, asset) = (frame.option, frame.asset);
         let haste = |time: f64| {
             let [rate, dividend_yield, drift] = frame.carry(0.0, time);
             let spread = deviation(frame, time);
@@ -78,26 +79,26 @@ impl Plan {
             let outruns = if crosses { drift * time / spread } else { 0.0 };
             outruns.max(rate.max(dividend_yield) * time).max(spread / 2.0)
         };
-        let (mut cuts, mut time) = (vec![], claim.maturity);
-        while claim.exercise.is_american() && cuts.len() < 14 && (cuts.len() < zooms || haste(time) > 1.0) {
+        let (mut cuts, mut time) = (vec![], option.market.maturity);
+        while option.exercise.is_american() && cuts.len() < 14 && (cuts.len() < zooms || haste(time) > 1.0) {
             time /= 4.0;
-            cuts.extend((time > claim.first_exercise()).then_some(time));
-            if time <= claim.first_exercise() {
+            cuts.extend((time > option.first_exercise()).then_some(time));
+            if time <= option.first_exercise() {
                 break;
             }
         }
         let mut plan = Self::new(frame, cuts, true, |stage| {
             let (length, spread) = (stage.end - stage.start, deviation(frame, stage.end));
-            let variance = leg.variance.between(stage.start, stage.end).max(0.0);
+            let variance = asset.variance.between(stage.start, stage.end).max(0.0);
             let by_noise = (variance / 2.0).min(16.0);
             if !stage.american {
                 return by_noise.max(SMOOTH_STEPS * variance / spread.powi(2));
             }
-            let matters = stage.may_pass(frame, |spot| spot - claim.strike)
+            let matters = stage.may_pass(frame, |spot| spot - option.payoff.strike)
                 || stage.may_pass(frame, |spot| frame.cost_of_waiting(0.0, spot));
             let drift = if matters { frame.carry(stage.start, stage.end)[2] * length / spread } else { 0.0 };
             let by_haste = 4.0 * haste(stage.end).min(1.0) * length / stage.end;
-            let by_life = AMERICAN_STEPS * (length / claim.maturity).sqrt();
+            let by_life = AMERICAN_STEPS * (length / option.market.maturity).sqrt();
             by_life.max(by_haste).max(by_noise).max((2.0 * drift).min(MOST_DRIFT_STEPS))
         });
         let mut current: Option<(Layout, f64)> = None;
@@ -114,14 +115,14 @@ impl Plan {
 
     /// For values at every time and spot. The nodes cover all spots, and follow the strike.
     pub fn for_all_states(frame: &Frame) -> Self {
-        let (claim, maturity) = (frame.claim, frame.claim.maturity);
+        let (option, maturity) = (frame.option, frame.option.market.maturity);
         let cuts = (1..8).map(|k| maturity * f64::from(k) / 8.0).collect();
         let mut plan =
             Self::new(frame, cuts, false, |stage| 2.0 * ((stage.end - stage.start) / maturity).sqrt());
         let scale = deviation(frame, maturity).min(1.0) / 8.0;
         let mut current = f64::MAX;
         for stage in &mut plan.stages {
-            let centre = if claim.strike > 0.0 { frame.strike(stage.end).ln() } else { 0.0 };
+            let centre = if option.payoff.strike > 0.0 { frame.strike(stage.end).ln() } else { 0.0 };
             if stage.drops || (stage.american || stage.exercise) && (centre - current).abs() > scale {
                 let (low, high) = (centre - FARTHEST, centre + FARTHEST);
                 (stage.layout, current) =
@@ -133,16 +134,16 @@ impl Plan {
 
     /// Stages end at the dividends, the exercise dates and the `cuts`.
     fn new(frame: &Frame, mut cuts: Vec<f64>, smooths_kinks: bool, steps: impl Fn(&Stage) -> f64) -> Self {
-        let (claim, leg) = (frame.claim, frame.leg);
-        let (dates, from) = match claim.exercise {
-            Exercise::American { from } => (vec![claim.maturity], from),
-            _ => (claim.exercise_times(1), claim.maturity),
+        let (option, asset) = (frame.option, frame.asset);
+        let (dates, from) = match *option.exercise {
+            Exercise::American { from } => (vec![option.market.maturity], from),
+            _ => (option.exercise_times(1), option.market.maturity),
         };
-        cuts.extend(leg.dividends.iter().map(|d| d.time).chain(dates.iter().copied()).chain([0.0, from]));
-        let mut breaks: Vec<f64> = claim.rate.breaks().chain(leg.dividend_yield.breaks()).collect();
-        match &leg.volatility {
+        cuts.extend(asset.dividends.iter().map(|d| d.time).chain(dates.iter().copied()).chain([0.0, from]));
+        let mut breaks: Vec<f64> = option.market.rate.breaks().chain(asset.dividend_yield.breaks()).collect();
+        match &asset.volatility {
             Volatility::Local(surface) => breaks.extend(&surface.times),
-            _ => breaks.extend(leg.variance.breaks()),
+            _ => breaks.extend(asset.variance.breaks()),
         }
         for times in [&mut cuts, &mut breaks] {
             times.sort_by(f64::total_cmp);
@@ -151,8 +152,8 @@ impl Plan {
         let mut plan = Self { stages: vec![], pieces: vec![], smooths_kinks };
         for span in cuts.windows(2).rev() {
             let (start, end) = (span[0], span[1]);
-            let paid = leg.dividends.partition_point(|dividend| dividend.time <= start);
-            let drops = leg.dividends.get(paid).is_some_and(|dividend| dividend.time == end);
+            let paid = asset.dividends.partition_point(|dividend| dividend.time <= start);
+            let drops = asset.dividends.get(paid).is_some_and(|dividend| dividend.time == end);
             let (exercise, american) =
                 (dates.binary_search_by(|date| date.total_cmp(&end)).is_ok(), start >= from);
             let graded = (drops || exercise) && (american || !smooths_kinks);
@@ -167,7 +168,7 @@ impl Plan {
 
     /// Shares out a stage's steps between its breaks, by time or by variance.
     fn divide(&mut self, frame: &Frame, stage: &Stage, breaks: &[f64], steps: f64) -> Range<usize> {
-        let variance = |start: f64, end: f64| frame.leg.variance.between(start, end);
+        let variance = |start: f64, end: f64| frame.asset.variance.between(start, end);
         let (first, mut end, mut done) = (self.pieces.len(), stage.end, 0.0);
         for &start in breaks.iter().rev().chain([&stage.start]) {
             let back = (stage.end - start) / (stage.end - stage.start);
@@ -213,24 +214,26 @@ impl Plan {
 
 /// The typical standard deviation of `ln y` at `time`, kept wide enough for rounding to spare the differences.
 pub fn deviation(frame: &Frame, time: f64) -> f64 {
-    frame.leg.deviation(time).max(1e-4 * frame.leg.deviation(frame.claim.maturity)).max(1e-7)
+    frame.asset.deviation(time).max(1e-4 * frame.asset.deviation(frame.option.market.maturity)).max(1e-7)
 }
 
 /// Nodes for all that the spot can reach by the end of the stage, densest on its way to the strike.
 fn around_spot(frame: &Frame, stage: &Stage) -> Layout {
-    let (leg, maturity, paid) = (frame.leg, frame.claim.maturity, frame.paid[stage.paid]);
+    let (asset, maturity, paid) = (frame.asset, frame.option.market.maturity, frame.paid[stage.paid]);
     let spread = deviation(frame, stage.end);
     let strike = frame.strike(maturity);
     let (least, most) = (strike.min(1.0).ln().max(-40.0) - FARTHEST, strike.ln().clamp(0.0, 40.0) + FARTHEST);
     let (mut low, mut high) = reach(frame, stage.end, 1.0);
-    if paid > 0.0 && matches!(leg.volatility, Volatility::Cev { beta, .. } if beta < 0.0) {
+    if paid > 0.0 && matches!(asset.volatility, Volatility::Cev { beta, .. } if beta < 0.0) {
         // The noise grows as dividends lower the price.
         low = if paid < 1.0 { low.min(reach(frame, stage.end, 1.0 - paid).0) } else { 0.0 };
         high += paid;
     }
     let high = high.ln().min(most);
     // Once dividends may take the whole price and much noise is left, the value bends at every scale of small `y`.
-    if low < 2.0 * paid && leg.variance.between(stage.start, maturity).max(spread.powi(2)) > 1.0 && paid > 0.0
+    if low < 2.0 * paid
+        && asset.variance.between(stage.start, maturity).max(spread.powi(2)) > 1.0
+        && paid > 0.0
     {
         let centre = (1.0 - paid).max(spread.min(1.0) / 2.0);
         return Layout {
@@ -256,12 +259,12 @@ fn around_spot(frame: &Frame, stage: &Stage) -> Layout {
 
 /// The least and the largest `y` that paths from `start` reach by `time`, all but surely.
 fn reach(frame: &Frame, time: f64, start: f64) -> (f64, f64) {
-    let leg = frame.leg;
-    let (spread, power) = match &leg.volatility {
+    let asset = frame.asset;
+    let (spread, power) = match &asset.volatility {
         Volatility::Local(_) => (frame.most_local_volatility() * time.sqrt(), 0.0),
         Volatility::Cev { beta, .. } => {
-            let times = frame.claim.rate.breaks().filter(|end| *end < time).chain([0.0, time]);
-            let most = times.map(|t| leg.local_volatility(t, start * frame.forward(t))).fold(0.0, f64::max);
+            let times = frame.option.market.rate.breaks().filter(|end| *end < time).chain([0.0, time]);
+            let most = times.map(|t| asset.local_volatility(t, start * frame.forward(t))).fold(0.0, f64::max);
             (most * time.sqrt(), 1.0 - beta)
         }
         _ => (0.0, 0.0),

@@ -55,7 +55,7 @@ impl Reading {
         });
         let exercised = |nodes: &[f64]| nodes.iter().filter(|premium| **premium <= rounding).count();
         let nearest: usize = premiums.iter().map(|nodes| exercised(&nodes[1..3])).sum();
-        self.exercised = nearest > GRIDS && frame.cost_of_waiting(0.0, frame.leg.spot) > 0.0;
+        self.exercised = nearest > GRIDS && frame.cost_of_waiting(0.0, frame.asset.spot) > 0.0;
         self.beside_boundary = (1..4 * GRIDS).contains(&exercised(premiums.as_flattened()));
         if self.beside_boundary {
             self.blur = premiums.as_flattened().iter().copied().fold(0.0, f64::max);
@@ -78,19 +78,19 @@ pub fn estimate(frame: &Frame, readings: &[Reading]) -> (f64, f64) {
     let extrapolated = |level: usize| extrapolate(readings[level - 1].jet[0], readings[level].jet[0]);
     let change =
         |level: usize| if level < 2 { 0.0 } else { (extrapolated(level) - extrapolated(level - 1)).abs() };
-    let spread = deviation(frame, frame.claim.maturity).min(1.0);
+    let spread = deviation(frame, frame.option.market.maturity).min(1.0);
     let unextrapolated = (fine.jet[0] - coarse.jet[0]).abs() + (fine.jet[1] - coarse.jet[1]).abs() * spread;
-    let usual = 6e-4 * (fine.jet[0] - frame.claim.intrinsic()).abs() / 6f64.powi(level as i32);
+    let usual = 6e-4 * (fine.jet[0] - frame.option.intrinsic()).abs() / 6f64.powi(level as i32);
     let of_nodes = fine.scatter / 4.0 + coarse.scatter / 8.0 + fine.blur / 8.0;
     (extrapolated(level), change(level) + change(level - 1) / 8.0 + unextrapolated / 50.0 + usual + of_nodes)
 }
 
 /// What no fineness removes: the ends of the grid, and rounding.
 pub fn least_error(frame: &Frame) -> f64 {
-    let (claim, leg) = (frame.claim, frame.leg);
-    let received = match claim.right.sign() > 0.0 {
-        true => leg.spot * leg.dividend_yield.discounts(0.0, claim.maturity).1,
-        false => claim.strike * claim.rate.discounts(0.0, claim.maturity).1,
+    let (option, asset) = (frame.option, frame.asset);
+    let received = match option.payoff.right.sign() > 0.0 {
+        true => asset.spot * asset.dividend_yield.discounts(0.0, option.market.maturity).1,
+        false => option.payoff.strike * option.market.rate.discounts(0.0, option.market.maturity).1,
     };
     1e-11 * received
 }
@@ -107,7 +107,8 @@ pub fn missed_peak(frame: &Frame, plan: &Plan, fineness: usize) -> f64 {
         {
             return 0.0;
         }
-        let strike = frame.claim.strike * frame.claim.rate.discounts(stage.start, stage.end).1;
+        let strike =
+            frame.option.payoff.strike * frame.option.market.rate.discounts(stage.start, stage.end).1;
         rate * drift * strike * step * step / 8.0
     });
     peaks.fold(0.0, f64::max)

@@ -1,0 +1,73 @@
+//! What a contract pays, and who decides.
+//!
+//! Every value in the engine is that of the party who decides, who makes it as large as possible.
+
+mod allowance;
+mod option;
+mod payoff;
+mod sensitivities;
+mod trade;
+mod underlying;
+mod vanilla;
+
+use std::fmt::Debug;
+
+pub use allowance::Growths;
+use option::PlainOption;
+pub use payoff::Payoff;
+pub use sensitivities::Sensitivities;
+pub use trade::Trade;
+pub use underlying::Shape;
+pub use vanilla::Vanilla;
+
+use crate::Exercise;
+use crate::market::Dynamics;
+use crate::simd::Column;
+
+/// The terms of a contract, in its unit of money. The defaults are those of one that pays only when it is stopped.
+///
+/// A path carries the contract's own state beside the market's. On each date the contract's events come first, and
+/// then the decision whether to stop.
+pub trait Contract: Debug + Send + Sync {
+    /// The call or put that the contract is written on.
+    fn payoff(&self) -> &Payoff;
+
+    /// When it may be stopped.
+    fn exercise(&self) -> &Exercise;
+
+    /// No-arbitrage limits of the value, the lower first.
+    fn limits(&self, market: &Dynamics) -> (f64, f64);
+
+    /// Whether it pays its payoff when it is stopped, and has no other terms. Only then do closed forms apply.
+    fn is_vanilla(&self) -> bool {
+        false
+    }
+
+    /// The payoff that makes up for exercise that waits up to `wait` years until `end`, if one is proven.
+    fn after_waiting(&self, _market: &Dynamics, _end: f64, _wait: f64) -> Option<Growths> {
+        None
+    }
+
+    /// The rising times at which it observes or pays.
+    fn event_times(&self) -> &[f64] {
+        &[]
+    }
+
+    /// Its own state today, such as whether a barrier has been touched.
+    fn initial_state(&self) -> Vec<f32> {
+        vec![]
+    }
+
+    /// Moves a block's own states through one event, and returns the cash that it pays, not discounted.
+    fn apply(&self, _event: usize, _underlying: &Column, _state: &mut [Column]) -> Column {
+        Column::ZERO
+    }
+
+    /// The paths on which it has ended by itself.
+    fn ended(&self, _state: &[Column]) -> u64 {
+        0
+    }
+
+    /// Turns the discounted payoff into what stopping pays in these states.
+    fn on_stopping(&self, _discount: f32, _state: &[Column], _payoff: &mut Column) {}
+}

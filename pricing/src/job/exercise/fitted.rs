@@ -1,0 +1,200 @@
+//! A sampled method's exercise rule. It is fitted on paths that start scattered, so that it knows states far from
+//! today's. A regression cannot be trusted beyond its paths or within its steps, so states further out, or close to the
+//! maturity, get a rule that is fitted on paths from those very states.
+
+use std::collections::BTreeMap;
+
+use super::{SAME_TIME, may_exercise, nearest};
+use crate::bounds::Policy;
+use crate::contract::Trade;
+use crate::methods::{Query, Training};
+use crate::model::Start;
+use crate::paths::{Problem, Stepper};
+use crate::planner::Effort;
+use crate::simd::*;
+use crate::watch::Clock;
+use crate::{Settings, State, Stopped};
+
+/// A rule knows the states within this many deviations of its paths' middle, and this many steps or more from the maturity.
+const KNOWN_DEVIATIONS: f64 = 2.0;
+const KNOWN_STEPS: f64 = 8.0;
+/// States share a further rule where their remaining lives are within this factor. It has at most this many steps.
+const LIFE_RATIO: f64 = 4.0;
+const REFIT_STEPS: usize = 100;
+
+pub struct FittedRule {
+    policy: Policy,
+    effort: Effort,
+    seed: u64,
+}
+
+impl FittedRule {
+    pub fn new(trade: &Trade, effort: Effort, seed: u64, clock: Clock) -> Result<Self, Stopped> {
+        Self::from(trade, &Start { years: trade.market.maturity, centres: vec![] }, effort, seed, clock)
+    }
+
+    fn from(trade: &Trade, start: &Start, effort: Effort, seed: u64, clock: Clock) -> Result<Self, Stopped> {
+        let mut timeline = effort.timeline_for_queries(trade);
+        timeline.exercisable[0] = trade.contract.exercise().first(trade.market.maturity) == 0.0;
+        let problem = Problem::new(trade, timeline, start);
+        let fit = effort.estimator.fit(Training {
+            problem: &problem,
+            paths: effort.training_paths,
+            seed,
+            sharp_values: true,
+            clock,
+        })?;
+        Ok(Self { policy: Policy { problem, fit }, effort, seed })
+    }
+
+    /// As resolved.
+    pub fn settings(&self) -> Settings {
+        Effort { estimator: self.policy.fit.estimator, ..self.effort }.settings()
+    }
+
+    /// Memory held.
+    pub fn bytes(&self) -> usize {
+        let Policy { problem, fit } = &self.policy;
+        fit.rule.bytes() + fit.control.bytes() + problem.steps() * (12 * problem.assets() + 40)
+    }
+
+    /// The value of holding each state, as of its time. Spots are the trade's.
+    pub fn continuation(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
+        let (trade, mut values) = (&self.policy.problem.trade, self.read(states, clock)?);
+        let (maturity, deviation) = (trade.market.maturity, trade.contract.payoff().deviation(&trade.market));
+        let mut unknown = BTreeMap::<u32, Vec<usize>>::new();
+        for (index, state) in states.iter().enumerate().filter(|(_, state)| maturity - state.time > SAME_TIME)
+        {
+            if !self.knows(state, deviation) {
+                unknown
+                    .entry((maturity / (maturity - state.time)).log(LIFE_RATIO) as u32)
+                    .or_default()
+                    .push(index);
+            }
+        }
+        for indices in unknown.into_values() {
+            let now = indices.iter().map(|&index| states[index].time).fold(f64::MAX, f64::min);
+            let asked: Vec<State> = indices
+                .iter()
+                .map(|&index| State { time: states[index].time - now, ..states[index].clone() })
+                .collect();
+            let middle = |asset: usize| {
+                (asked.iter().map(|state| state.spots[asset].ln()).sum::<f64>() / asked.len() as f64).exp()
+            };
+            let spots: Vec<f64> = (0..trade.market.assets.len()).map(middle).collect();
+            let centre = |state: &State| {
+                state
+                    .spots
+                    .iter()
+                    .zip(&spots)
+                    .map(|(spot, middle)| (spot / middle).ln())
+                    .chain(state.variance)
+                    .map(|x| x as f32)
+                    .collect()
+            };
+            let start =
+                Start { years: (maturity - now) / LIFE_RATIO, centres: asked.iter().map(centre).collect() };
+            let effort = Effort {
+                exercise_steps: self.effort.exercise_steps.map(|steps| steps.min(REFIT_STEPS)),
+                ..self.effort
+            };
+            let rule = Self::from(&trade.seen_from(now, &spots), &start, effort, self.seed, clock)?;
+            indices
+                .into_iter()
+                .zip(rule.read(&asked, clock)?)
+                .for_each(|(index, value)| values[index] = value);
+        }
+        Ok(values)
+    }
+
+    /// `deviation` is that of the underlying over the whole life.
+    fn knows(&self, state: &State, deviation: f64) -> bool {
+        let Problem { trade: Trade { market, contract, .. }, timeline, process, .. } = &self.policy.problem;
+        let (payoff, spread) =
+            (contract.payoff(), KNOWN_DEVIATIONS * (1.0 + state.time / market.maturity).sqrt());
+        let forwards: Vec<f64> = market
+            .discounted_forwards(state.time)
+            .iter()
+            .map(|forward| forward / market.discount(state.time))
+            .collect();
+        // Of many assets, some are always far out.
+        let each = spread * (1.0 + (forwards.len() as f64).ln().sqrt() / 2.0);
+        let is_near = |((spot, forward), asset): ((&f64, &f64), &crate::market::AssetDynamics)| {
+            (spot / forward).ln().abs() <= each * asset.deviation(market.maturity)
+        };
+        let moved = (payoff.underlying.value(&state.spots) - payoff.underlying.value(&forwards))
+            / payoff.size(&forwards);
+        let is_usual = |(variance, today): (&f64, f32)| {
+            (variance.sqrt() - f64::from(today).sqrt()).abs() <= f64::from(process.model.typical_root(0))
+        };
+        market.maturity - state.time >= KNOWN_STEPS * timeline.length(timeline.steps() - 1)
+            && state.spots.iter().zip(&forwards).zip(&market.assets).all(is_near)
+            && moved.max(-0.999).ln_1p().abs() <= spread * deviation
+            && state.variance.iter().zip(process.model.initial_factors()).all(is_usual)
+    }
+
+    /// What this rule says. Where exercise is allowed it takes the nearest date. Otherwise it mixes holding at the earlier
+    /// with the option's value at the later.
+    fn read(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
+        let Policy { problem, fit } = &self.policy;
+        let (trade, timeline, last) = (&problem.trade, &problem.timeline, problem.steps());
+        // By date: which state asks there, with what weight, and whether it may still exercise on that date.
+        let mut asks: Vec<Vec<(usize, f64, bool)>> = vec![vec![]; last + 1];
+        for (index, (state, allowed)) in states.iter().zip(may_exercise(trade, states)).enumerate() {
+            let (date, distance) = nearest(&timeline.times, state.time);
+            // Of a dividend's two dates, a state takes the later from the dividend's time on.
+            let date = match state.time >= timeline.times[date] - SAME_TIME {
+                true => timeline.times.partition_point(|&time| time <= timeline.times[date]) - 1,
+                false => timeline.times.partition_point(|&time| time < timeline.times[date]),
+            };
+            if allowed || distance <= SAME_TIME {
+                // Ahead of a dividend, the chance to exercise a moment before it is still to come.
+                let ahead = date < last && timeline.is_drop(date) && timeline.exercisable[date];
+                asks[date.min(last - 1)].push((index, 1.0, ahead));
+            } else {
+                let before = if timeline.times[date] < state.time { date } else { date - 1 }.min(last - 1);
+                let share = ((state.time - timeline.times[before]) / timeline.length(before)).min(1.0);
+                asks[before].push((index, 1.0 - share, false));
+                asks[before + 1].push((index, share, timeline.exercisable[before + 1]));
+            }
+        }
+        let (mut values, mut stepper, mut scratch) = (vec![0.0; states.len()], Stepper::new(problem), vec![]);
+        for (date, block) in asks
+            .iter()
+            .enumerate()
+            .flat_map(|(date, asks)| asks.chunks(BLOCK).map(move |block| (date, block)))
+        {
+            clock.check()?;
+            let discount = trade.market.discount(timeline.times[date]);
+            let entry = |state: &State, column: usize| match state.spots.get(column) {
+                Some(spot) => {
+                    (spot * discount).ln().clamp(-80.0, 80.0) as f32 - problem.process.means(date)[column]
+                }
+                None => state.variance.unwrap_or(0.0) as f32,
+            };
+            let column = |column: usize| {
+                Column::from_fn(|path| entry(&states[block[path.min(block.len() - 1)].0], column))
+            };
+            let (columns, mut margins): (Vec<Column>, _) =
+                ((0..problem.width()).map(column).collect(), Column::ZERO);
+            if date < last {
+                stepper.regressors(date, &columns);
+                let design = &stepper.design;
+                let continuation = match timeline.exercisable[date] {
+                    true => fit.rule.continuation(
+                        Query { problem, date, states: &columns, design, asked: first_paths(block.len()) },
+                        &mut scratch,
+                    ),
+                    false => fit.control.continuation(problem, date, design, &mut scratch),
+                };
+                // The difference from the payoff is what single precision knows well, and what decides.
+                margins = Column::from_fn(|path| continuation[path] - design.payoff[path]);
+            }
+            for (&(index, weight, may_exercise), &margin) in block.iter().zip(margins.iter()) {
+                let margin = f64::from(if may_exercise { margin.max(0.0) } else { margin }) / discount;
+                values[index] += weight * (trade.contract.payoff().at(&states[index].spots, 1.0) + margin);
+            }
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,203 @@
+//! The stopping problem that every method solves.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::SAME_TIME;
+use crate::basis::{Basis, ConditionTable, Conditions, Design, Layout, basis_of};
+use crate::contract::Trade;
+use crate::market::AssetDynamics;
+use crate::model::{Process, Start, Transition};
+use crate::simd::*;
+use crate::timeline::Timeline;
+
+/// A trade on a timeline. All its money is discounted to today and counted in the trade's unit.
+///
+/// A state has the columns of the [`Process`], and then the contract's own, as they are after the date's events.
+pub struct Problem {
+    pub trade: Trade,
+    pub timeline: Timeline,
+    pub process: Process,
+    pub layout: Layout,
+    pub(super) basis: Box<dyn Basis>,
+    conditions: ConditionTable,
+    dates: Vec<Date>,
+    /// Today's state.
+    pub origin: Vec<f32>,
+    /// Whether holding is worth at least the payoff at the forwards.
+    above_forwards: bool,
+    halved: OnceLock<Process>,
+}
+
+struct Date {
+    discount: f32,
+    strike: f32,
+    /// The contract's events since the date before.
+    events: Range<usize>,
+    /// Where the timeline leaves out chances to exercise: the offsets of the log prices and the strike of the payoff
+    /// that makes up for waiting until this date.
+    after_waiting: Option<(Vec<f32>, f32)>,
+}
+
+impl Problem {
+    pub fn new(trade: &Trade, timeline: Timeline, start: &Start) -> Self {
+        let (market, contract) = (&trade.market, &trade.contract);
+        let (process, basis) = (Process::new(market, &timeline, start), basis_of(trade, &timeline));
+        let mut events = 0..0;
+        let dates = timeline.times.iter().zip(&timeline.waits).enumerate().map(|(date, (&time, &wait))| {
+            // An event comes after the drop at its time.
+            let until = if date < timeline.steps() && timeline.is_drop(date) {
+                time - SAME_TIME
+            } else {
+                time + SAME_TIME
+            };
+            events = events.end
+                ..contract.event_times().partition_point(|&event| event <= until && date > 0).max(events.end);
+            let strike = contract.payoff().strike * market.discount(time);
+            let after_waiting =
+                (wait > 0.0).then(|| contract.after_waiting(market, time, wait)).flatten().map(|growths| {
+                    let offsets = process
+                        .means(date)
+                        .iter()
+                        .zip(growths.assets)
+                        .map(|(mean, growth)| mean + growth.max(1e-30).ln() as f32);
+                    (offsets.collect(), strike as f32 * growths.strike as f32)
+                });
+            Date {
+                discount: market.discount(time) as f32,
+                strike: strike as f32,
+                events: events.clone(),
+                after_waiting,
+            }
+        });
+        Self {
+            dates: dates.collect(),
+            conditions: ConditionTable::new(trade, &timeline, &process),
+            origin: [process.origin(), contract.initial_state()].concat(),
+            above_forwards: contract.is_vanilla() && contract.payoff().is_above_forwards(market),
+            layout: basis.layout(),
+            halved: OnceLock::new(),
+            trade: trade.clone(),
+            basis,
+            process,
+            timeline,
+        }
+    }
+
+    /// Where the model's steps are not exact: the process that takes each in two halves.
+    pub fn halved(&self) -> Option<&Process> {
+        let process = || Process::new(&self.trade.market, &self.timeline.halved(), &Start::TODAY);
+        (!self.trade.market.has_exact_steps()).then(|| self.halved.get_or_init(process))
+    }
+
+    /// A slightly different trade on as many dates, seen so that this problem's rules serve it.
+    pub fn moved(&self, trade: &Trade, timeline: Timeline) -> Self {
+        let mut moved = Self::new(trade, timeline, &Start::TODAY);
+        (moved.basis, moved.layout) = (self.basis.boxed_clone(), self.layout.clone());
+        moved.conditions.borrow_units(&self.conditions);
+        moved
+    }
+
+    /// Columns of a state.
+    pub fn width(&self) -> usize {
+        self.origin.len()
+    }
+
+    pub fn assets(&self) -> usize {
+        self.process.assets()
+    }
+
+    pub fn steps(&self) -> usize {
+        self.timeline.steps()
+    }
+
+    pub fn conditions(&self, date: usize) -> Conditions<'_> {
+        self.conditions.at(date, &self.process)
+    }
+
+    /// A block of paths in today's state.
+    pub fn states_today(&self) -> Vec<Column> {
+        self.origin.iter().copied().map(Column::splat).collect()
+    }
+
+    /// Takes a whole step, where nothing else needs its law.
+    pub fn walk(
+        &self,
+        step: usize,
+        normals: &mut Normals,
+        states: &mut [Column],
+        transition: &mut Transition,
+    ) {
+        self.process.walk(step, normals, &mut states[..self.process.width()], transition);
+        self.apply_events(step + 1, states);
+    }
+
+    /// Applies the contract's events to a block of states that has just reached `date`. Returns the cash that they pay,
+    /// if there are any.
+    pub fn apply_events(&self, date: usize, states: &mut [Column]) -> Option<Column> {
+        let (Date { discount, events, .. }, contract) = (&self.dates[date], &self.trade.contract);
+        if events.is_empty() {
+            return None;
+        }
+        let discounted =
+            contract.payoff().underlying.values(&states[..self.assets()], self.process.means(date));
+        let (underlying, mut total) = (Column::from_fn(|path| discounted[path] / discount), Column::ZERO);
+        for event in events.clone() {
+            let cash = contract.apply(event, &underlying, &mut states[self.process.width()..]);
+            total = Column::from_fn(|path| total[path] + discount * cash[path]);
+        }
+        Some(total)
+    }
+
+    /// The paths on which the contract has ended by itself.
+    pub fn ended(&self, states: &[Column]) -> u64 {
+        self.trade.contract.ended(&states[self.process.width()..])
+    }
+
+    /// What stopping pays.
+    pub fn payoff(&self, date: usize, states: &[Column]) -> Column {
+        self.payoff_at(date, states, self.process.means(date), self.dates[date].strike)
+    }
+
+    fn payoff_at(&self, date: usize, states: &[Column], offsets: &[f32], strike: f32) -> Column {
+        let mut payoff = self.trade.contract.payoff().on_paths(&states[..self.assets()], offsets, strike);
+        self.on_stopping(date, states, &mut payoff);
+        payoff
+    }
+
+    pub(super) fn on_stopping(&self, date: usize, states: &[Column], payoff: &mut Column) {
+        self.trade.contract.on_stopping(self.dates[date].discount, &states[self.process.width()..], payoff);
+    }
+
+    /// A proven lower bound on the value of holding.
+    pub fn floor(&self, design: &Design) -> Column {
+        if self.above_forwards { Column::from_fn(|path| design.forward[path].max(0.0)) } else { Column::ZERO }
+    }
+
+    /// The paths on which stopping is not proven to be wrong.
+    pub fn undecided(&self, design: &Design) -> u64 {
+        design.payoff.above(&self.floor(design))
+    }
+
+    /// What an upper bound must add to `payoff` at this date, to cover exercise since the date before.
+    pub fn allowance(&self, date: usize, states: &[Column], payoff: &Column) -> Column {
+        let Some((offsets, strike)) = &self.dates[date].after_waiting else { return Column::ZERO };
+        let larger = match self.trade.market.assets.iter().all(AssetDynamics::is_traded) {
+            true => self.payoff_at(date, states, offsets, *strike),
+            false => self.payoff_at(date, &self.without_excess_drift(date, states), offsets, *strike),
+        };
+        Column::from_fn(|path| (larger[path] - payoff[path]).max(0.0))
+    }
+
+    /// A drift beyond the carry acts as a negative yield. Over one wait it is taken as it stands at the end.
+    fn without_excess_drift(&self, date: usize, states: &[Column]) -> Vec<Column> {
+        let (payoff, mut states) = (self.trade.contract.payoff(), states.to_vec());
+        let (wait, convex) = (self.timeline.waits[date] as f32, payoff.is_convex(&self.trade.market));
+        for (asset, state) in states[..self.assets()].iter_mut().enumerate() {
+            let (side, excess) = (payoff.side(asset) as f32, self.process.excess_drift(date, asset, state));
+            let undone = |shift: f32| if convex || side * shift > 0.0 { shift.clamp(-1.0, 1.0) } else { 0.0 };
+            *state = Column::from_fn(|path| state[path] + undone(-excess[path] * wait));
+        }
+        states
+    }
+}

@@ -1,0 +1,204 @@
+//! What it takes to finish with a given rule, and what is expected of another.
+//!
+//! With `a` and `b` the standard errors of the lower bound and of the gap, the width is
+//! `gap + z·a + z·√(a² + b²)`. Each error costs in proportion to one over its square.
+//!
+//! The powers by which one effort predicts another are typical ones. `benches/run unseen` measures how well the
+//! forecasts that rest on them come out.
+
+use super::{Costs, Effort, Planner, Steps};
+use crate::MAX_DATES;
+use crate::bounds::{OUTER_BLOCK, Policy, TEST_BLOCK};
+use crate::regression::Target;
+
+/// The noise of a test path falls as these powers of the training paths, and of the steps up to `HEDGED_STEPS`. With
+/// more steps the basis limits the hedge.
+const NOISE_BY_PATHS: f64 = -0.08;
+const NOISE_BY_STEPS: f64 = -0.36;
+const HEDGED_STEPS: usize = 50;
+/// A rule's loss is of second order in its errors, but part of it is the basis's.
+pub const GAP_BY_PATHS: f64 = -0.5;
+/// The shares of what the rule's gap leaves of the width that the allowance for exercise between dates may take; and
+/// the slack for the bias of stepping, alone and beside that allowance.
+const ALLOWANCE_SHARE: f64 = 0.62;
+const STEPPING_SHARES: [f64; 2] = [0.3, 0.15];
+
+/// The paths of both bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sizes {
+    pub test_paths: usize,
+    pub outer_paths: usize,
+}
+
+impl Sizes {
+    pub const LEAST: Self = Self { test_paths: 4 * TEST_BLOCK, outer_paths: 8 * OUTER_BLOCK };
+}
+
+/// What samples have shown of a rule, or what is expected of it. Money is in the trade's unit.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlook {
+    pub level: u32,
+    pub effort: Effort,
+    pub costs: Costs,
+    pub inner_paths: usize,
+    pub sampled: Sizes,
+    pub value: f64,
+    /// The parts of the width that more paths do not shrink. The first two make the mean duality gap.
+    pub rule_gap: f64,
+    pub allowance: f64,
+    pub stepping_slack: f64,
+    /// The power of the training paths by which `rule_gap` falls.
+    pub gap_by_paths: f64,
+    /// Standard deviations of one test path and of one outer path.
+    pub noise: f64,
+    pub gap_noise: f64,
+    /// The share of a test path's variance that comes from overfitting, and falls in proportion to the training paths.
+    pub overfitted: f64,
+    /// Path steps that one of each takes.
+    pub test_steps: f64,
+    pub outer_steps: f64,
+}
+
+impl Outlook {
+    /// What is expected of another effort, before any of its paths.
+    pub fn at(&self, planner: &Planner, level: u32, effort: Effort, costs: Costs, width: f64) -> Self {
+        let (richer, hedged) =
+            (effort.size() / self.effort.size(), |costs: Costs| costs.steps.min(HEDGED_STEPS) as f64);
+        let kept = 1.0 - self.overfitted + self.overfitted / richer;
+        let noise = self.noise
+            * kept.sqrt()
+            * richer.powf(NOISE_BY_PATHS)
+            * (hedged(costs) / hedged(self.costs)).powf(NOISE_BY_STEPS);
+        let inner_paths =
+            planner.settings.inner_paths.unwrap_or(Self::inner_paths(noise, width).max(self.inner_paths / 2));
+        let shorter_waits = if self.costs.wait > 0.0 { costs.wait / self.costs.wait } else { 0.0 };
+        Self {
+            level,
+            effort,
+            costs,
+            inner_paths,
+            sampled: Sizes::default(),
+            rule_gap: self.rule_gap * richer.powf(self.gap_by_paths),
+            allowance: self.allowance * shorter_waits.powf(allowance_order(planner)),
+            stepping_slack: self.stepping_slack * self.costs.fineness / costs.fineness,
+            noise,
+            overfitted: self.overfitted / richer / kept,
+            gap_noise: self.gap_noise * richer.powf(self.gap_by_paths / 2.0),
+            test_steps: self.test_steps * costs.steps as f64 / self.costs.steps as f64,
+            outer_steps: self.outer_steps * costs.outer_steps(inner_paths)
+                / self.costs.outer_steps(self.inner_paths),
+            ..*self
+        }
+    }
+
+    /// The steps at which the allowance and the bias of stepping take their shares of the width, unless the rule's own
+    /// gap fills it. A `fitted` rule keeps its steps where they nearly do.
+    pub fn steps_for(&self, planner: &Planner, level: u32, width: f64, fitted: bool) -> Option<Steps> {
+        let richer = planner.schedule().effort(level, Steps::FEWEST).size() / self.effort.size();
+        let room = width - self.rule_gap * richer.powf(self.gap_by_paths);
+        let scaled = |steps: f64, factor: f64| {
+            let wanted = if fitted && factor < 1.25 { steps } else { steps * factor };
+            (wanted.ceil() as usize).clamp(Steps::FEWEST.time, MAX_DATES)
+        };
+        let own = |chosen: Option<usize>| chosen.map_or(self.costs.fineness, |steps| steps as f64);
+        let time = self.stepping_slack / (STEPPING_SHARES[usize::from(self.allowance > 0.0)] * room);
+        let exercise = (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / allowance_order(planner));
+        (room > 0.0).then(|| Steps {
+            exercise: scaled(own(self.effort.exercise_steps), exercise),
+            time: if time < 1.25 {
+                scaled(own(self.effort.time_steps), 1.0)
+            } else {
+                scaled(self.costs.fineness, time)
+            },
+        })
+    }
+
+    /// Given the noise on fresh paths. The training paths show somewhat less than the best hedge would leave.
+    pub fn overfitted(policy: &Policy, noise: f64) -> f64 {
+        let sweep = policy.fit.estimator.sweep(policy.fit.training_paths, false);
+        let in_sample = 1.15 * policy.fit.control.summary.noise / noise.max(f64::MIN_POSITIVE);
+        if sweep.paths == policy.fit.training_paths && sweep.target == Target::Cash {
+            (1.0 - in_sample * in_sample).clamp(0.0, 0.9)
+        } else {
+            0.0
+        }
+    }
+
+    /// More effort is taken to be better unless the samples show otherwise, since one rare path can rule a small sample.
+    pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
+        let [(gap, error), (other_gap, other_error)] = [self, other].map(|outlook| {
+            (
+                outlook.rule_gap + outlook.allowance + outlook.stepping_slack,
+                outlook.gap_noise / (outlook.sampled.outer_paths.max(1) as f64).sqrt(),
+            )
+        });
+        gap > other_gap + 2.0 * error.hypot(other_error)
+            || self.noise > 1.5 * other.noise && gap > 0.8 * other_gap
+    }
+
+    /// The most inner paths from a date with which to start. Their noise adds about `noise² / paths` to the gap.
+    pub fn inner_paths(noise: f64, width: f64) -> usize {
+        ((2.0 * noise / width).clamp(32.0, 512.0) as usize).next_power_of_two()
+    }
+
+    /// Nominal seconds to grow the samples to these sizes.
+    pub fn seconds(&self, sizes: Sizes) -> f64 {
+        let test = sizes.test_paths.saturating_sub(self.sampled.test_paths) as f64 * self.test_steps;
+        let outer = sizes.outer_paths.saturating_sub(self.sampled.outer_paths) as f64 * self.outer_steps;
+        (test + outer) * self.costs.path_step
+    }
+
+    /// The cheapest sizes that reach the width, if any do. Short of the goal, errors of a sixth of the width will do:
+    /// more paths would hardly narrow the interval.
+    pub fn sizes(&self, planner: &Planner, width: f64, is_goal: bool) -> Option<Sizes> {
+        let limits = &planner.limits;
+        let slack = limits.rounding(self.value) + limits.unseen_tail(self.sampled.test_paths.max(1 << 20));
+        let room = width - (self.rule_gap + self.allowance + self.stepping_slack + 2.0 * slack);
+        if room < width * if is_goal { 0.03 } else { 0.16 } {
+            return None;
+        }
+        let room = room / planner.goal.z;
+        let test = Spread { deviation: self.noise, rare: limits.rare_payoff };
+        // A few hundred outer paths often miss the large gaps, which come with the inner paths' noise.
+        let outer =
+            Spread { deviation: self.gap_noise.max(0.012 * self.noise), rare: limits.rare_gap(self.noise) };
+        let candidates =
+            [0.1, 0.15, 0.2, 0.27, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.93].map(|share: f64| {
+                let wanted =
+                    outer.paths(share * room, OUTER_BLOCK).clamp(Sizes::LEAST.outer_paths, 100_000_000);
+                let outer_paths = planner
+                    .fixed_or(Sizes { test_paths: 0, outer_paths: wanted.max(self.sampled.outer_paths) })
+                    .outer_paths;
+                let b = if planner.has_dual() { outer.error(outer_paths) } else { 0.0 };
+                let a = (room * room - b * b) / (2.0 * room);
+                let wanted =
+                    test.paths(a, TEST_BLOCK).max(Sizes::LEAST.test_paths).max(self.sampled.test_paths);
+                let sizes = planner.fixed_or(Sizes { test_paths: wanted, outer_paths });
+                (test.error(sizes.test_paths) <= a).then_some(sizes)
+            });
+        candidates.into_iter().flatten().min_by(|a, b| self.seconds(*a).total_cmp(&self.seconds(*b)))
+    }
+}
+
+/// The allowance falls as this power of the wait: in proportion for a convex payoff, and as its root otherwise.
+fn allowance_order(planner: &Planner) -> f64 {
+    if planner.trade.contract.payoff().is_convex(&planner.trade.market) { 1.0 } else { 0.5 }
+}
+
+/// A sample whose squared error is `deviation²/n + rare²/n²`.
+struct Spread {
+    deviation: f64,
+    rare: f64,
+}
+
+impl Spread {
+    fn error(&self, paths: usize) -> f64 {
+        (self.deviation / (paths as f64).sqrt()).hypot(self.rare / paths as f64)
+    }
+
+    /// The whole blocks of paths that give this error.
+    fn paths(&self, error: f64, block: usize) -> usize {
+        let half = (self.deviation / error).powi(2) / 2.0;
+        ((half + half.hypot(self.rare / error)).min(9e9) as usize + 1).next_multiple_of(block)
+    }
+}
