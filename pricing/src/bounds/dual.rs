@@ -9,8 +9,9 @@
 //!
 //! Inner paths estimate each `Q` without bias, so their noise only raises the maximum. That holds for any
 //! number of them, chosen with the whole outer path in stepper, so they go where two terms are predicted to be
-//! close. Terms predicted far below the best enter by `max(x, y, z) ≤ x + (y − x)⁺ + (z − x)⁺`, a sum that can
-//! be sampled: the inner paths of an outer path then do not grow in number with the dates.
+//! close. Terms predicted far below the best each have a chance `p`, and one uniform `U` of the outer path keeps those
+//! with `U < p`. In the order of falling chances, what each adds to the maximum so far counts `1/p` times. That is
+//! unbiased for the maximum of them all, and the inner paths of an outer path do not grow in number with the dates.
 
 use std::rc::Rc;
 
@@ -43,8 +44,8 @@ struct Visit {
     margin: f32,
     spread: f32,
     inner_paths: usize,
-    /// For a far term, one over the chance that it was sampled.
-    far_weight: Option<f32>,
+    /// That it is sampled.
+    chance: f32,
     /// Index of the first of its two branches; each has half the inner paths.
     branch: usize,
 }
@@ -60,7 +61,7 @@ pub fn draw(
     let (problem, outer_normals) = (&policy.problem, Normals::new(&mut rng));
     let mut visits = find_visits(policy, paths, outer_normals.clone(), clock)?;
     for visits in &mut visits {
-        allocate(visits, most_inner, &mut rng);
+        allocate(visits, most_inner, rng.random());
     }
     let branches = branch_out(problem, &mut visits, outer_normals, clock)?;
     let (mut pool, mut sums) = (PathPool::new(policy), vec![0.0; branches.len()]);
@@ -132,7 +133,7 @@ fn find_visits(
                 margin: continuation[path] - payoff[path],
                 spread: spread * follower.stepper.design.scale[path],
                 inner_paths: 0,
-                far_weight: None,
+                chance: 1.0,
                 branch: 0,
             });
         }
@@ -157,7 +158,7 @@ fn terms(visits: &[Visit], margin: impl Fn(&Visit) -> f64) -> impl Iterator<Item
 
 /// Gives each visit inner paths by how near its error could come to changing which term is largest, and drops
 /// the far visits that are not sampled.
-fn allocate(visits: &mut Vec<Visit>, most_inner: usize, rng: &mut StdRng) {
+fn allocate(visits: &mut Vec<Visit>, most_inner: usize, uniform: f32) {
     let predicted: Vec<f64> = terms(visits, |visit| visit.margin.into()).collect();
     let mut best_after = vec![f64::MIN; predicted.len()];
     for index in (1..predicted.len()).rev() {
@@ -178,14 +179,13 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, rng: &mut StdRng) {
             |distance: f64| (most_inner as f64 / (1.0 + 2.0 * distance).powi(2)).ceil().max(1.0) as usize;
         visit.inner_paths = paths_at(distance);
         if !visit.stops && lead > 0.0 && distance > FAR {
-            // Few visits with many paths each: the noise of a lone path would leak into the sum.
-            let chance = share_sampled * (FAR / distance).powi(2).max(0.1);
-            visit.far_weight = Some((1.0 / chance) as f32);
-            visit.inner_paths = if rng.random_bool(chance) { paths_at(0.75 * FAR) } else { 0 };
+            // Few visits with many paths each: the noise of a lone path would leak into the maximum.
+            visit.chance = (share_sampled * (FAR / distance).powi(2).max(0.1)) as f32;
+            visit.inner_paths = paths_at(0.75 * FAR);
         }
         best_before = best_before.max(term);
     }
-    visits.retain(|visit| visit.far_weight.is_none() || visit.inner_paths > 0);
+    visits.retain(|visit| uniform < visit.chance);
 }
 
 /// Walks the outer paths again, to start inner paths from their visits.
@@ -212,11 +212,11 @@ fn branch_out(
 
 /// The gap of one outer path, given an estimate of `Q` at each visit.
 fn gap(visits: &[Visit], continuation: impl Fn(&Visit) -> f64) -> f64 {
-    let terms: Vec<f64> = terms(visits, |visit| continuation(visit) - f64::from(visit.payoff)).collect();
-    let weighted = || visits.iter().map(|visit| visit.far_weight).zip(&terms);
-    let best =
-        weighted().filter(|(weight, _)| weight.is_none()).map(|(_, term)| *term).fold(f64::MIN, f64::max);
-    best + weighted()
-        .filter_map(|(weight, term)| Some(f64::from(weight?) * (term - best).max(0.0)))
-        .sum::<f64>()
+    let terms = terms(visits, |visit| continuation(visit) - f64::from(visit.payoff));
+    let mut terms: Vec<(f64, f64)> = visits.iter().map(|visit| f64::from(visit.chance)).zip(terms).collect();
+    terms.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (gap, _) = terms.iter().fold((terms[0].1, terms[0].1), |(gap, best), &(chance, term)| {
+        (gap + (term - best).max(0.0) / chance, best.max(term))
+    });
+    gap
 }
