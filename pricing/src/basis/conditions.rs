@@ -2,7 +2,7 @@
 
 use crate::contract::Trade;
 use crate::market::Correlations;
-use crate::model::Process;
+use crate::model::{Payment, Process};
 use crate::simd::Level;
 use crate::timeline::Timeline;
 
@@ -53,20 +53,26 @@ impl ConditionTable {
         let shock_unit = 1.0 / (yearly * market.maturity / steps as f64).sqrt().max(1e-12);
         let [mut growths, mut dividends, mut drifts] = [(); 3].map(|()| vec![0.0; steps * assets]);
         let (mut numbers, mut next_exercise) = (vec![[0.0; 7]; steps], steps);
+        // By asset: what proportional dividends leave of it until the next exercise date.
+        let mut left = vec![1.0; assets];
         for date in (0..steps).rev() {
-            next_exercise = if timeline.exercisable[date + 1] { date + 1 } else { next_exercise };
+            if timeline.exercisable[date + 1] {
+                next_exercise = date + 1;
+                left.fill(1.0);
+            }
             let ((start, end), next_time, row) =
                 (timeline.span(date), timeline.times[next_exercise], date * assets);
             for (index, asset) in market.assets.iter().enumerate() {
-                growths[row + index] = (-asset.dividend_yield.between(start, next_time)).exp() as f32;
+                growths[row + index] =
+                    (-asset.dividend_yield.between(start, next_time)).exp() as f32 * left[index];
                 drifts[row + index] = -asset.dividend_yield.between(start, end) as f32;
                 dividends[row + index] =
                     if next_exercise > date + 1 { dividends[row + assets + index] } else { 0.0 };
             }
-            for &(asset, amount) in
-                process.dividends(date).iter().filter(|(asset, _)| payoff.side(*asset) > 0.0)
-            {
-                dividends[row + asset] += amount * growths[row + asset];
+            for &Payment { asset, kept, amount } in process.dividends(date) {
+                dividends[row + asset] +=
+                    if payoff.side(asset) > 0.0 { amount * growths[row + asset] } else { 0.0 };
+                (growths[row + asset], left[asset]) = (growths[row + asset] * kept, left[asset] * kept);
             }
             let life = timeline.remaining(date).max(end - start);
             // A quiet stretch of a volatility curve keeps a little variance, by which to measure distances.

@@ -125,7 +125,10 @@ impl Vanilla<'_> {
         let (first, call) = (self.first_exercise().min(self.market.maturity), self.payoff.right.sign() > 0.0);
         let extremes = |asset: &AssetDynamics| {
             let (least, most) = asset.dividend_yield.discounts(first, self.market.maturity);
-            (asset.spot * least, if asset.is_traded() { asset.spot * most } else { UNBOUNDED })
+            (
+                asset.spot * least * asset.kept_between(0.0, self.market.maturity),
+                if asset.is_traded() { asset.spot * most } else { UNBOUNDED },
+            )
         };
         let assets: Vec<(f64, f64)> = self.market.assets.iter().map(extremes).collect();
         let (least, most) = self.market.rate.discounts(first, self.market.maturity);

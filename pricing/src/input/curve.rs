@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{FRACTION, Faults, MAX_POINTS};
+use super::{FRACTION, Faults, MAX_POINTS, SAME_TIME};
 
 /// A value that is quoted for a time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,18 +20,28 @@ pub enum Rate {
     Curve(Vec<Point>),
 }
 
-/// Cash that one share pays. The spot drops by it, floored at 0, before any exercise at that time.
+/// What one share pays. The spot becomes `max(S·(1 − fraction) − amount, 0)`, before anything else at that time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Dividend {
     /// In years from now.
     pub time: f64,
     pub amount: f64,
+    pub fraction: f64,
 }
 
 impl Dividend {
     pub fn cash(time: f64, amount: f64) -> Self {
-        Self { time, amount }
+        Self { time, amount, fraction: 0.0 }
+    }
+
+    pub fn proportional(time: f64, fraction: f64) -> Self {
+        Self { time, amount: 0.0, fraction }
+    }
+
+    /// Whether it is still to come before the maturity, and pays anything.
+    pub(crate) fn counts(&self, maturity: f64) -> bool {
+        self.time > SAME_TIME && self.time <= maturity + SAME_TIME && self.amount + self.fraction > 0.0
     }
 }
 
@@ -107,5 +117,6 @@ pub(super) fn check_dividends(asset: usize, dividends: &[Dividend], faults: &mut
     for (i, dividend) in dividends.iter().enumerate() {
         faults.number(format_args!("{field}[{i}].time"), dividend.time, -1000.0..=1000.0, "");
         faults.number(format_args!("{field}[{i}].amount"), dividend.amount, 0.0..=1e15, "");
+        faults.number(format_args!("{field}[{i}].fraction"), dividend.fraction, 0.0..=0.99, FRACTION);
     }
 }

@@ -110,10 +110,7 @@ impl Request {
             if !fault.is_empty() {
                 faults.invalid(format_args!("market.assets[{i}].{}", asset.volatility.field()), fault);
             }
-            let pays_cash = |d: &Dividend| {
-                d.time > SAME_TIME && d.time <= contract.maturity + SAME_TIME && d.amount > 0.0
-            };
-            if geometric && asset.dividends.iter().any(pays_cash) {
+            if geometric && asset.dividends.iter().any(|dividend| dividend.counts(contract.maturity)) {
                 faults.invalid(
                     format_args!("market.assets[{i}].dividends"),
                     "cannot be part of a geometric mean, which is priced as one lognormal asset; give a dividend_yield",

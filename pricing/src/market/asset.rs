@@ -36,12 +36,15 @@ impl AssetDynamics {
                 next.copied().filter(|date| *date <= dividend.time + SAME_TIME).unwrap_or(dividend.time);
             Dividend { time, ..*dividend }
         };
-        let is_to_come = |d: &Dividend| d.time > SAME_TIME && d.time <= maturity && d.amount > 0.0;
+        let is_to_come = |d: &Dividend| d.counts(maturity) && d.time <= maturity;
         let mut dividends: Vec<Dividend> = asset.dividends.iter().map(snapped).filter(is_to_come).collect();
         dividends.sort_by(|a, b| a.time.total_cmp(&b.time));
         dividends.dedup_by(|later, earlier| {
             let together = later.time == earlier.time;
-            earlier.amount += if together { later.amount } else { 0.0 };
+            if together {
+                earlier.amount += later.amount;
+                earlier.fraction += later.fraction * (1.0 - earlier.fraction);
+            }
             together
         });
         let mut dynamics = Self {
@@ -118,7 +121,7 @@ impl AssetDynamics {
         self.variance = self.typical_variance(maturity);
     }
 
-    /// Whether its log price is a Gaussian walk: lognormal, with no cash dividend.
+    /// Whether its log price is a Gaussian walk: lognormal, with no dividend but its yield.
     pub fn is_gaussian(&self) -> bool {
         self.volatility.is_lognormal() && self.dividends.is_empty()
     }
@@ -152,15 +155,25 @@ impl AssetDynamics {
 
     /// `E[e^(−∫r) S(time)]` if no cash dividend were paid.
     pub fn spot_without_dividends(&self, time: f64) -> f64 {
-        self.spot * (-self.dividend_yield.integral(time)).exp()
+        self.spot * (-self.dividend_yield.integral(time)).exp() * self.kept_between(0.0, time)
+    }
+
+    /// The share of the price that the proportional dividends after `start` and until `end` leave.
+    pub fn kept_between(&self, start: f64, end: f64) -> f64 {
+        self.paid_between(start, end).iter().map(|dividend| 1.0 - dividend.fraction).product()
+    }
+
+    fn paid_between(&self, start: f64, end: f64) -> &[Dividend] {
+        let until = |time: f64| self.dividends.partition_point(|dividend| dividend.time <= time);
+        &self.dividends[until(start)..until(end.max(start))]
     }
 
     /// What the cash dividends after `start` and until `end` take from the discounted forward at `end`.
     pub fn dividends_between(&self, rate: &PiecewiseConstant, start: f64, end: f64) -> f64 {
-        let later = &self.dividends[self.dividends.partition_point(|dividend| dividend.time <= start)..];
-        let paid = later.iter().take_while(|dividend| dividend.time <= end);
-        paid.map(|d| d.amount * (-rate.integral(d.time) - self.dividend_yield.between(d.time, end)).exp())
-            .sum()
+        self.paid_between(start, end).iter().fold(0.0, |taken, paid| {
+            let decay = -rate.integral(paid.time) - self.dividend_yield.between(paid.time, end);
+            taken * (1.0 - paid.fraction) + paid.amount * decay.exp()
+        })
     }
 
     fn typical_variance(&self, maturity: f64) -> PiecewiseConstant {

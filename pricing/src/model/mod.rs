@@ -12,7 +12,7 @@ mod local;
 mod process;
 
 pub use heston::{Affine, HestonStep};
-pub use process::{Process, Start};
+pub use process::{Payment, Process, Start};
 
 use crate::Volatility;
 use crate::market::Dynamics;

@@ -21,6 +21,14 @@ impl Start {
     pub const TODAY: Self = Self { years: 0.0, centres: vec![] };
 }
 
+/// An asset's discounted price `S` becomes `max(kept · S − amount, 0)`.
+#[derive(Clone, Copy)]
+pub struct Payment {
+    pub asset: usize,
+    pub kept: f32,
+    pub amount: f32,
+}
+
 /// The law of the market at the dates `0..=steps`. Step `k` leads from date `k` to date `k + 1`.
 pub struct Process {
     pub correlations: Correlations,
@@ -32,8 +40,8 @@ pub struct Process {
     means: Vec<f32>,
     /// By step and asset: the standard deviation of the noise, `σ√h`; a typical one where it depends on the state.
     deviations: Vec<f32>,
-    /// By step that is a drop: the assets that pay cash in it, with the discounted amounts.
-    dividends: Vec<Option<Vec<(usize, f32)>>>,
+    /// By step that is a drop: the dividends in it.
+    dividends: Vec<Option<Vec<Payment>>>,
     /// By asset: the standard deviation of the state about its centre at date 0.
     scatter: Vec<f32>,
     ones: Vec<f32>,
@@ -64,9 +72,14 @@ impl Process {
                 let variance = asset.variance.between(start, end).max(0.0);
                 if let Some(dividends) = &mut process.dividends[step] {
                     let due = std::iter::from_fn(|| unpaid[index].next_if(|dividend| dividend.time <= start));
-                    let amount = due.map(|dividend| dividend.amount).sum::<f64>() * market.discount(start);
-                    dividends.extend((amount > 0.0).then_some((index, amount as f32)));
-                    *mean += (1.0 - amount * (-*mean).exp()).max(0.25).ln();
+                    let (kept, cash) = due.fold((1.0, 0.0), |(kept, cash), paid| {
+                        (kept * (1.0 - paid.fraction), cash * (1.0 - paid.fraction) + paid.amount)
+                    });
+                    let amount = cash * market.discount(start);
+                    if amount > 0.0 || kept < 1.0 {
+                        dividends.push(Payment { asset: index, kept: kept as f32, amount: amount as f32 });
+                        *mean += (kept - amount * (-*mean).exp()).max(0.25 * kept).ln();
+                    }
                 } else {
                     *mean -= asset.dividend_yield.between(start, end) + variance / 2.0;
                 }
@@ -97,7 +110,7 @@ impl Process {
         &self.deviations[step * self.assets()..][..self.assets()]
     }
 
-    pub fn dividends(&self, step: usize) -> &[(usize, f32)] {
+    pub fn dividends(&self, step: usize) -> &[Payment] {
         self.dividends[step].as_deref().unwrap_or_default()
     }
 
@@ -170,15 +183,15 @@ impl Process {
         }
     }
 
-    /// The shifts of a drop: `S` becomes `max(S − D, 0)`.
+    /// The shifts of a drop.
     #[inline(always)]
     fn pay_dividends<S: Simd>(&self, simd: S, step: usize, states: &[Column], shifts: &mut [Column]) {
         shifts.fill(Column::ZERO);
-        for &(asset, amount) in self.dividends(step) {
+        for &Payment { asset, kept, amount } in self.dividends(step) {
             let (before, after) = (self.means(step)[asset], self.means(step + 1)[asset]);
             for part in 0..PARTS {
-                let kept = 1.0 - exp(-(states[asset].load(simd, part) + before)) * amount;
-                shifts[asset].store(part, ln(kept.max(1e-30)) + (before - after));
+                let left = kept - exp(-(states[asset].load(simd, part) + before)) * amount;
+                shifts[asset].store(part, ln(left.max(1e-30)) + (before - after));
             }
         }
     }

@@ -117,7 +117,8 @@ pub fn of_forward_payoff(option: Vanilla, time: f64) -> Sensitivities {
         rho -= asset.future_share * time * held;
         theta -= (option.market.rate.at(0.0) - asset.dividend_yield.at(0.0)) * held;
         for dividend in asset.dividends.iter().take_while(|dividend| dividend.time <= time) {
-            let kept = (-asset.dividend_yield.between(dividend.time, time)).exp();
+            let kept = (-asset.dividend_yield.between(dividend.time, time)).exp()
+                * asset.kept_between(dividend.time, time);
             rho += side * dividend.time * dividend.amount * option.market.discount(dividend.time) * kept;
         }
         slope -= dividend_yield * side * forwards[index];

@@ -41,6 +41,9 @@ impl Solver {
             _ if !matches!(option.payoff.shape(), Shape::Extremum { .. }) => Some("a negative weight"),
             Volatility::Custom(_) => Some("a diffusion of the caller's own"),
             _ if asset.volatility.factors() > 1 => Some(asset.volatility.field()),
+            _ if asset.dividends.iter().any(|dividend| dividend.fraction > 0.0) => {
+                Some("proportional dividends")
+            }
             _ if self == Self::Integral => integral::obstacle(option),
             _ => None,
         }

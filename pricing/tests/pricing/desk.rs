@@ -168,3 +168,22 @@ fn a_width_out_of_reach_still_gets_both_bounds_and_a_fair_price() {
     assert!(interval.low < 14.2345 && 14.2345 < interval.high && interval.width() < 0.3, "{interval:?}");
     assert!(upper_bound.is_some() && (price - 14.2345).abs() < 0.05, "{price}");
 }
+
+#[test]
+fn a_proportional_dividend_scales_the_spot() {
+    let paying = |spot: f64, dividends| amend!(asset(spot, 0.3, 0.0), dividends = dividends);
+    let (before, mixed) = (
+        vec![Dividend::proportional(0.1, 0.2)],
+        vec![Dividend::cash(0.1, 4.0), Dividend::proportional(0.2, 0.5)],
+    );
+    for (right, dividends, same) in [
+        (Right::Put, before, paying(100.0, vec![])),
+        (Right::Call, mixed, paying(62.5, vec![Dividend::cash(0.1, 2.0)])),
+    ] {
+        let option = |asset| single(right, 90.0, 1.0, Exercise::Count(4), 0.05, asset);
+        let wanted = price(&option(same)).price;
+        for method in [Method::Auto, Method::Ls, Method::Qtm] {
+            assert_holds(&option(paying(125.0, dividends.clone())).by(method).within(0.05), wanted, 1e-3);
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Cash dividends, and where their drops fall in time.
+//! Dividends, and where their drops fall in time.
 //!
 //! The drop of a bare ex-date comes before anything else on that day. In a request whose dates are all at the close,
 //! time moves in whole days, and the drop takes that day's time: the library applies it before any exercise at the same
@@ -16,7 +16,7 @@ use super::date::Date;
 use crate::wire::object::read_as_object;
 use crate::wire::{ApiError, FieldPath};
 
-/// Cash that one share pays. The spot drops by it, floored at 0, before anything else on its ex-date.
+/// What one share pays: an `amount` or a `fraction`. The spot drops by it, floored at 0, before anything else on its ex-date.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
 pub struct Dividend {
@@ -28,7 +28,10 @@ pub struct Dividend {
     date: Option<Date>,
     /// In price units.
     #[schema(minimum = 0, maximum = 1e15, example = 1.25)]
-    amount: f64,
+    amount: Option<f64>,
+    /// In place of `amount`: the share of the spot that it drops by.
+    #[schema(minimum = 0, maximum = 0.99, example = 0.02)]
+    fraction: Option<f64>,
 }
 
 read_as_object!(Dividend);
@@ -48,16 +51,33 @@ pub fn resolve(
     path: &FieldPath,
 ) -> Result<(Vec<pricing::Dividend>, Vec<ExDate>), ApiError> {
     let (mut resolved, mut ex_dates) = (Vec::with_capacity(dividends.len()), vec![]);
-    for (index, &Dividend { time, date, amount }) in dividends.iter().enumerate() {
+    for (index, &Dividend { time, date, amount, fraction }) in dividends.iter().enumerate() {
         let time = calendar.locate_either(time, date, &path.join(index))?.time;
+        let mut dividend = match (amount, fraction) {
+            (Some(amount), None) => pricing::Dividend::cash(time, amount),
+            (None, Some(fraction)) => pricing::Dividend::proportional(time, fraction),
+            (None, None) => {
+                return Err(ApiError::invalid(
+                    path.join(index).join("amount"),
+                    "is required, unless fraction is given",
+                ));
+            }
+            _ => {
+                return Err(ApiError::invalid(
+                    path.join(index).join("fraction"),
+                    "contradicts amount: give one",
+                ));
+            }
+        };
         if time <= 0.0 || date.is_some_and(|date| date.time.is_none() && calendar.is_today(date)) {
             // It stays in the list and pays nothing, so that errors count dividends as the user does. A negative
             // amount is left for the library to refuse.
-            resolved.push(pricing::Dividend::cash(0.0, amount.min(0.0)));
+            (dividend.time, dividend.amount, dividend.fraction) =
+                (0.0, dividend.amount.min(0.0), dividend.fraction.min(0.0));
         } else {
-            resolved.push(pricing::Dividend::cash(time, amount));
             ex_dates.extend(date.map(|date| ExDate { index, date }));
         }
+        resolved.push(dividend);
     }
     Ok((resolved, ex_dates))
 }
@@ -91,7 +111,7 @@ impl LastChances {
                 let dividend = &asset.dividends[ex_date.index];
                 let mut days_before =
                     successors(calendar.day_of(ex_date.date).pred_opt(), NaiveDate::pred_opt);
-                if dividend.amount > 0.0
+                if dividend.amount + dividend.fraction > 0.0
                     && dividend.time <= request.contract.maturity
                     && let Some(day) =
                         days_before.find(|day| !matches!(day.weekday(), Weekday::Sat | Weekday::Sun))

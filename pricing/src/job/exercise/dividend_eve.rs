@@ -48,13 +48,10 @@ pub fn after_the_drop(trade: &Trade, state: &State) -> Option<(Vec<State>, f64)>
             half.iter().flat_map(|&z| [z, -z]).map(|z| (per_draw * f64::from(z)).exp()).collect();
         let carry = market.rate.between(state.time, time) - asset.dividend_yield.between(state.time, time);
         let forward = state.spots[index] * carry.exp() * MOVES as f64 / growths.iter().sum::<f64>();
-        let paid = asset
-            .dividends
-            .iter()
-            .find(|dividend| dividend.time == time)
-            .map_or(0.0, |dividend| dividend.amount);
+        let paid = asset.dividends.iter().find(|dividend| dividend.time == time);
+        let (kept, cash) = paid.map_or((1.0, 0.0), |paid| (1.0 - paid.fraction, paid.amount));
         for (later, growth) in later.iter_mut().zip(growths) {
-            later.spots[index] = (forward * growth - paid).max(1e-15 * forward);
+            later.spots[index] = (kept * forward * growth - cash).max(1e-15 * forward);
         }
     }
     Some((later, (-market.rate.between(state.time, time)).exp()))
