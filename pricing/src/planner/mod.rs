@@ -80,8 +80,6 @@ pub struct Planner<'a> {
     pub limits: Limits,
     /// See [`Trade::least_time_steps`].
     pub least_time_steps: usize,
-    /// Of the first rule. Without the dual nothing shows that a rule is poor, and Greeks err to first order in its faults.
-    least_level: u32,
     seed: u64,
     layout: Layout,
     memory_budget: usize,
@@ -126,11 +124,6 @@ impl<'a> Planner<'a> {
             goal: Goal::new(request, trade),
             limits: Limits::of(trade),
             least_time_steps: trade.least_time_steps(),
-            least_level: if request.settings.upper_bound == Some(false) {
-                2
-            } else {
-                u32::from(request.greeks)
-            },
             seed: request.seed,
             layout: basis_of(trade, &trade.calendar().rough(1)).layout(),
             memory_budget,
@@ -216,10 +209,10 @@ impl<'a> Planner<'a> {
         let goal = MARGIN * self.width_to_sample(current.unwrap_or(latest).value);
         let is_fixed = self.settings.test_paths.or(self.settings.outer_paths).is_some();
         let levels = match current {
-            None if matches!(self.method, SampledMethod::Ls | SampledMethod::Vf) => {
-                self.least_level..=self.least_level.max(1)
-            }
-            None => self.least_level..=2,
+            // Without the dual nothing shows that a rule is poor.
+            None if self.settings.upper_bound == Some(false) => 2..=2,
+            None if matches!(self.method, SampledMethod::Ls | SampledMethod::Vf) => 0..=1,
+            None => 0..=2,
             Some(_) => latest.level..=(latest.level + 1).min(EffortSchedule::TOP),
         };
         let plan_for = |width: f64| {

@@ -16,7 +16,7 @@ use crate::{Estimate, Stopped};
 
 /// Paths of all blocks together, for each path that the price took, and at the least.
 pub const EFFORT: f64 = 1.3;
-const LEAST_PATHS: f64 = 64_000.0;
+const LEAST_PATHS: f64 = 256_000.0;
 /// Shares of those paths. Second differences are the noisiest.
 const FOR_SPOTS: f64 = 0.64;
 const FOR_VOLATILITIES: f64 = 0.24;
