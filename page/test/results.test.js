@@ -91,6 +91,20 @@ test("a call without dividends is said never to be exercised early", async (t) =
   assert.match(await page.innerText("#boundary"), /^Early exercise never pays/);
 });
 
+test("a call is exercised just before its ex-date, above the critical spot", async (t) => {
+  const page = await open(
+    t,
+    link(service.url, put({ right: "call" }, { dividends: [{ time: 0.8, amount: 3 }] })),
+  );
+  await price(page);
+  const [spot, time] = String(await page.textContent("#boundary circle"))
+    .split(" at ")
+    .map(Number.parseFloat);
+  // S − 100 equals the Black–Scholes call on S − 3 with 0.2 years left at 105.83. A day more adds a little.
+  assert.ok(Math.abs(spot - 105.9) < 0.3 && Math.abs(time - 0.8) < 0.004, `${spot} at ${time}`);
+  assert.equal((await page.getAttribute("#boundary .ex-date", "d"))?.match(/M/g)?.length, 1);
+});
+
 test("a put's boundary has its ex-dates", async (t) => {
   const dividends = [0.3, 0.8, 1.3].map((time) => ({ time, amount: 1 }));
   const page = await open(t, link(service.url, put({}, { dividends })));
