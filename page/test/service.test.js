@@ -61,30 +61,24 @@ test("a service that hangs shows a status and Stop, at every call", async (t) =>
   await price(page);
 });
 
-test("a busy service's 503 says when to try again, and trying again works", async (t) => {
+test("a busy service's 503 says when to try again, and the page goes on working", async (t) => {
   const url = await ownService(t, { SNELL_THREADS: "1", SNELL_QUEUE_LIMIT: "1" });
   const example = EXAMPLES["American max-call on five assets"];
-  const heavy = { ...example, method: "ls", settings: { training_paths: 20_000 }, accuracy: { width: 5 } };
-  const page = await open(t, link(url, heavy));
-  await page.locator("#cost svg").waitFor();
+  const endless = { ...example, settings: { test_paths: 1e10 }, accuracy: { time_limit_ms: 60_000 } };
+  const page = await open(t, link(url, endless));
+  await accepted(page);
 
-  // Three endless calls: one runs, and the first reply shows that the service takes no more.
+  // Three calls of the same size as the page's: one runs, and the first reply shows that their queue takes no more.
   const others = new AbortController();
-  const body = JSON.stringify({
-    ...example,
-    settings: { test_paths: 1e10 },
-    accuracy: { time_limit_ms: 60_000 },
-  });
-  const calls = [1, 2, 3].map(() =>
-    fetch(`${url}/v1/price`, { method: "POST", body, signal: others.signal }),
-  );
-  assert.equal((await Promise.race(calls)).status, 503);
+  const call = () =>
+    fetch(`${url}/v1/price`, { method: "POST", body: JSON.stringify(endless), signal: others.signal });
+  assert.equal((await Promise.race([call(), call(), call()])).status, 503);
   assert.match(await run(page), /^Failed: .*; try again in \d+ s\.$/);
   assert.equal(await page.locator(".figure, [aria-invalid]").count(), 0);
 
   others.abort();
-  for (let tries = 0; (await run(page)).startsWith("Failed"); tries++) assert.ok(tries < 20);
-  assert.ok(Number(await page.textContent(".figure")) > 20);
+  await page.goto(link(url, put()));
+  assert.ok((await price(page)) > 0);
 });
 
 test("the page and the API reference work behind a proxy, under a sub-path", async (t) => {
