@@ -35,7 +35,7 @@ def confined(count: int) -> Iterator[None]:
 
 
 def seconds(count: int) -> dict[str, float]:
-    calls = [json.dumps(max_call(5) | {"seed": seed}).encode() for seed in range(4 * CLIENTS)]
+    calls = [json.dumps(max_call(5) | {"seed": seed}).encode() for seed in range(10 * CLIENTS)]
     max_calls = json.dumps(
         {"items": [max_call(5) | {"id": seed, "seed": seed} for seed in range(64)]}
     ).encode()
@@ -52,7 +52,7 @@ def seconds(count: int) -> dict[str, float]:
             ),
             "A batch of 100,000 puts, with its JSON": lambda: service.insist("/v1/batch", puts),
             "A batch of 64 max-calls": lambda: service.insist("/v1/batch", max_calls),
-            f"64 max-calls from {CLIENTS} clients": lambda: list(
+            f"{len(calls)} max-calls from {CLIENTS} clients": lambda: list(
                 clients.map(lambda body: service.insist("/v1/price", body), calls)
             ),
         }

@@ -114,10 +114,14 @@ impl Schedule {
         (waiting, Duration::from_secs_f64(ahead / self.threads as f64))
     }
 
-    /// One thread each is the most efficient, so calls split the threads with those that are no longer.
+    /// One thread each is the most efficient, so work splits the threads with calls that are no longer, owner by owner.
     fn threads_for(&self, work: &Work, queue: Queue, now: Instant) -> usize {
-        let is_rival = |entry: &&Entry| !entry.queue.of_jobs && entry.queue.size_class <= queue.size_class;
-        let share = self.threads as f64 / (1 + self.entries.values().filter(is_rival).count()) as f64;
+        let queues = self.entries.values().map(|entry| entry.queue);
+        let rivals = queues.filter(|other| !other.of_jobs && other.size_class <= queue.size_class);
+        let (own, others): (Vec<_>, Vec<_>) =
+            rivals.map(|other| other.owner).partition(|owner| *owner == queue.owner);
+        let share =
+            self.threads as f64 / ((1 + own.len()) * (1 + HashSet::<Owner>::from_iter(others).len())) as f64;
         let time_left = work.deadline().map_or(f64::MAX, |deadline| (deadline - now).as_secs_f64());
         let [most, least] = [SECONDS_A_THREAD.0, SECONDS_A_THREAD.1.min(time_left / 4.0)]
             .map(|seconds| (work.cost.core_seconds / seconds).ceil());

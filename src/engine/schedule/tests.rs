@@ -116,13 +116,14 @@ fn a_long_call_and_a_job_keep_their_shares_under_a_flood_of_short_calls() {
 }
 
 #[test]
-fn a_call_has_all_the_threads_alone_and_one_in_a_crowd() {
+fn a_call_has_all_the_threads_alone_and_one_in_a_crowd_of_its_own_key() {
     let mut simulation = Simulation::new();
     let numbers = [(); THREADS].map(|()| simulation.add("a", simulation.call(), 0.1, 1));
     let long = simulation.add("a", simulation.call(), 100.0, 1);
-    let threads =
-        [numbers[0], numbers[THREADS - 1], long].map(|number| simulation.schedule.entries[&number].threads);
-    assert_eq!(threads, [THREADS, 1, THREADS]);
+    let other = simulation.add("b", simulation.call(), 0.1, 1);
+    let threads = [numbers[0], numbers[THREADS - 1], long, other]
+        .map(|number| simulation.schedule.entries[&number].threads);
+    assert_eq!(threads, [THREADS, 1, THREADS, THREADS / 2]);
 }
 
 #[test]

@@ -1,14 +1,16 @@
 //! Several processes on one NATS server, which may fail too.
 
+use std::net::TcpListener;
 use std::process::Stdio;
 use std::thread::sleep;
+use std::time::Duration;
 
 use async_nats::jetstream::stream::Config;
 use async_nats::jetstream::{self, Context};
 
 use super::client::{batch, quick, sampled};
 use super::site::{Killed, Site, random_waits};
-use crate::harness::{Service, refusal_to_start, snell};
+use crate::harness::{Service, eventually, refusal_to_start, snell};
 use crate::requests::cheap;
 
 fn worker(site: &Site) -> Killed {
@@ -41,6 +43,53 @@ fn services_and_workers_share_jobs_through_kills_of_workers_and_server() {
         }
     }
     assert!(second.job(&id).await_results() == expected);
+}
+
+#[test]
+fn a_cluster_keeps_its_jobs_through_an_erasure_and_a_restart_of_every_node() {
+    let [Some(a), Some(b), Some(c)] = [(); 3].map(|()| Site::nats()) else { return };
+    let mut sites = [a, b, c];
+    let addresses =
+        [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|port| port.local_addr().unwrap());
+    let routes = addresses.map(|address| format!("nats://{address}"));
+    let start_all = |sites: &mut [Site; 3]| {
+        sites.iter_mut().for_each(|site| site.server().kill());
+        for (site, address) in sites.iter_mut().zip(addresses) {
+            let cluster = format!(r#"cluster {{ name: c, listen: "{address}", routes: {routes:?} }}"#);
+            site.server().start(&format!("server_name: n{}\n{cluster}", address.port()));
+        }
+    };
+    start_all(&mut sites);
+    on_server(&sites[0], async |mut server| {
+        server.set_timeout(Duration::from_secs(1));
+        for (name, subjects, kept) in
+            [("SNELL_RECORDS", "snell.records.>", 1), ("SNELL_FILES", "snell.files.>", -1)]
+        {
+            let config = Config {
+                name: name.into(),
+                subjects: vec![subjects.into()],
+                description: Some("Snell jobs, format 2".into()),
+                max_messages_per_subject: kept,
+                num_replicas: 3,
+                ..Default::default()
+            };
+            // Until the nodes have a leader.
+            for _ in 0..150 {
+                let Err(_) = server.create_stream(&config).await else { break };
+                sleep(Duration::from_millis(200));
+            }
+        }
+    });
+
+    let service = sites[0].serve(&[]);
+    service.await_ready(200);
+    let [kept, erased] = [3, 4].map(|count| service.submit(&batch(quick(count))));
+    let (results, _) = (kept.await_results(), erased.await_results());
+    erased.delete("?erase=true").ok();
+    start_all(&mut sites);
+    eventually("the cluster", || kept.get("/results").status != 503);
+    assert_eq!(kept.results(10), results);
+    erased.get("").problem(404, "not_found");
 }
 
 #[test]

@@ -95,9 +95,19 @@ impl Nats {
         }
     }
 
-    async fn purge(&self, stream: &Stream, subjects: String) -> Result<()> {
-        self.glance()?;
-        stream.purge().filter(subjects).await.map(drop).map_err(unavailable)
+    /// Has the server overwrite the subject's message. Never a purge: that leaves the bytes on the disk, and a node of
+    /// nats-server 2.9.10 that replays one after a restart drops the earlier messages of every subject.
+    async fn delete(&self, stream: &Stream, subject: String) -> Result<()> {
+        let mut failure = None;
+        while let Some(message) = self.last(stream, subject.clone()).await? {
+            // A failure means nothing if another process has meanwhile deleted or replaced the message.
+            if let Some((_, error)) = failure.filter(|(sequence, _)| *sequence == message.sequence) {
+                return Err(unavailable(error));
+            }
+            let Err(error) = stream.delete_message(message.sequence).await else { break };
+            failure = Some((message.sequence, error));
+        }
+        Ok(())
     }
 
     /// The last part makes the file exist. The others have subjects that no rival writer shares.
@@ -133,7 +143,7 @@ impl Store for Nats {
     }
 
     async fn remove(&self, key: &str) -> Result<()> {
-        self.purge(&self.records, format!("{RECORDS}.{key}")).await
+        self.delete(&self.records, format!("{RECORDS}.{key}")).await
     }
 
     async fn read(&self, folder: &str, name: &str) -> Result<Option<Vec<u8>>> {
@@ -161,17 +171,9 @@ impl Store for Nats {
         Ok(all_new)
     }
 
-    /// A purge only marks messages as gone. Deleting each makes the server overwrite it.
     async fn erase(&self, folder: &str) -> Result<()> {
         for name in self.names(&self.files, FILES, &format!("{folder}.>")).await? {
-            let subject = format!("{FILES}.{name}");
-            if let Some(message) = self.last(&self.files, subject.clone()).await?
-                && let Err(error) = self.files.delete_message(message.sequence).await
-                // Another process may have been quicker.
-                && self.last(&self.files, subject).await?.is_some()
-            {
-                return Err(unavailable(error));
-            }
+            self.delete(&self.files, format!("{FILES}.{name}")).await?;
         }
         Ok(())
     }
@@ -195,7 +197,7 @@ impl Store for Nats {
         Self::set_up(self.context.clone()).await?;
         let Some(room) = room else { return Ok(()) };
         let written = self.write("probe", vec![(Uuid::new_v4().to_string(), vec![0; room])]).await;
-        self.purge(&self.files, format!("{FILES}.probe.>")).await.and(written).map(drop)
+        self.erase("probe").await.and(written).map(drop)
     }
 
     fn is_shared(&self) -> bool {
