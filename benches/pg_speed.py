@@ -1,36 +1,51 @@
 """CPU time a transition on cartpole-1: EV against A2C, and EVm against PyTorch. One thread each.
 
 Usage: python benches/pg_speed.py [--rounds N]
-Needs `pip install torch gymnasium`, and the program that `scripts/research list` builds.
+Needs `pip install torch gymnasium`, and the program that `scripts/research list` builds, or SNELL_RESEARCH.
 """
 
 import argparse
 import csv
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pg_torch
 
-PROGRAM = Path(__file__).resolve().parent.parent / "target/release/snell-research"
+PROGRAM = os.environ.get(
+    "SNELL_RESEARCH", Path(__file__).resolve().parents[1] / "target/release/snell-research"
+)
+BRIDGED = '{gymnasium="CartPole-v1"}'
 K_AGAINST_PYTORCH = 8
 
 
-def product(methods: list[str], trajectories: int, epochs: int, seed: int, runs: int = 1) -> list[float]:
-    """Microseconds a transition for each method, from fresh weights."""
+def product(
+    methods: list[str],
+    trajectories: int,
+    epochs: int,
+    seed: int,
+    runs: int = 1,
+    environment: str = "cartpole",
+) -> list[float]:
+    """Microseconds a transition for each method, from fresh weights. Gymnasium's process counts."""
     settings = {
         "methods": methods,
         "trajectories": trajectories,
         "epochs": epochs,
         "seed": seed,
         "runs": runs,
+        "environment": environment,
     }
     settings |= {"measure_episodes": 2, "evaluation_episodes": 1}
     options = [f"--set={key}={value}" for key, value in settings.items()]
     with tempfile.TemporaryDirectory() as folder:
         command = [str(PROGRAM), "run", "cartpole-1", *options, "--threads=1", f"--out={folder}"]
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(
+            command, check=True, capture_output=True, env=os.environ | {"SNELL_PYTHON": sys.executable}
+        )
         rows = csv.DictReader(Path(folder, "summary.csv").read_text().splitlines())
         return [float(row["us_per_transition"]) for row in rows]
 
@@ -39,7 +54,7 @@ def show(label: str, pairs: list[tuple[float, float]]) -> None:
     first, second = (statistics.median(times) for times in zip(*pairs, strict=True))
     ratios = [slow / fast for slow, fast in pairs]
     spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print(f"{label:<50} {first:8.2f} {second:6.2f}   ratio {spread}", flush=True)
+    print(f"{label:<58} {first:8.2f} {second:6.2f}   ratio {spread}", flush=True)
 
 
 def main() -> None:
@@ -55,14 +70,14 @@ def main() -> None:
     # Both sides train for equally many epochs, since episodes lengthen and longer ones cost less a step.
     rivals = [(pg_torch.per_step_padded, 10), (pg_torch.per_step_apart, 10), (pg_torch.batched, 100)]
     for rival, epochs in rivals:
-        pairs = [
-            (
-                pg_torch.microseconds(rival, K_AGAINST_PYTORCH, epochs, seed),
-                product(["evm"], K_AGAINST_PYTORCH, epochs, seed, runs=100 // epochs)[0],
-            )
-            for seed in seeds
-        ]
-        show(f"PyTorch {rival.__name__} / evm, K = {K_AGAINST_PYTORCH}, {epochs} epochs", pairs)
+        theirs = [pg_torch.microseconds(rival, K_AGAINST_PYTORCH, epochs, seed) for seed in seeds]
+        for name, environment in [("evm", "cartpole"), ("bridged evm", BRIDGED)]:
+            ours = [
+                product(["evm"], K_AGAINST_PYTORCH, epochs, seed, 100 // epochs, environment)[0]
+                for seed in seeds
+            ]
+            label = f"PyTorch {rival.__name__} / {name}, K = {K_AGAINST_PYTORCH}, {epochs} epochs"
+            show(label, list(zip(theirs, ours, strict=True)))
 
 
 if __name__ == "__main__":

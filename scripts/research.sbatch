@@ -17,5 +17,6 @@ if ((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1 != count)); then
 fi
 index=$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))
 
+export SNELL_PYTHON=${SNELL_PYTHON:-scripts/gymnasium-python}
 exec "${SNELL_RESEARCH:-target/release/snell-research}" run "$@" \
   --shard "$index/$count" --threads "$SLURM_CPUS_PER_TASK"

@@ -35,6 +35,7 @@ pub const PRESETS: &[Preset] = presets![
     "lunar-lander",
     "go-to-door",
     "unlock",
+    "pendulum",
     "bermudan-put",
     "wsm-put",
     "wsm-max-call",
@@ -46,11 +47,17 @@ pub struct Kind {
     name: &'static str,
     pub run: fn(Configuration, &Path, Option<Shard>) -> Result<()>,
     pub report: fn(&Store) -> Result<()>,
+    pub compare: fn(&[Store], &Path) -> Result<()>,
 }
 
 impl Kind {
     const fn of<E: Experiment>() -> Self {
-        Self { name: E::NAME, run: runner::run::<E>, report: runner::report::<E> }
+        Self {
+            name: E::NAME,
+            run: runner::run::<E>,
+            report: runner::report::<E>,
+            compare: runner::compare::<E>,
+        }
     }
 }
 

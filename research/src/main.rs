@@ -1,4 +1,14 @@
-//! The command line.
+//! Reproducible experiments in optimal stopping, stochastic approximation and reinforcement learning.
+//! This file is the command line.
+
+mod approximation;
+mod catalogue;
+mod environments;
+mod policy_gradient;
+mod report;
+mod runner;
+mod statistics;
+mod stopping;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -6,9 +16,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use snell_research::catalogue::{self, PRESETS};
-use snell_research::policy_gradient;
-use snell_research::runner::{Configuration, Seed, Shard, Store};
+
+use catalogue::PRESETS;
+use runner::{Configuration, Seed, Shard, Store};
 
 /// Runs reproducible experiments and reports on them.
 #[derive(Parser)]
@@ -22,7 +32,10 @@ enum Command {
         /// Replaces one setting, as in `runs=16` or `beta.scale=70`.
         #[arg(long, value_name = "KEY=VALUE")]
         set: Vec<String>,
-        /// A new or empty folder, or one that this configuration has written to before.
+        /// Runs the experiment at each value of a key, as in `learning_rate=[1e-3, 3e-3]`. Several give every combination.
+        #[arg(long, value_name = "KEY=[A, B]")]
+        sweep: Vec<String>,
+        /// A new or empty folder, or one of this configuration, which may gain runs, epochs or a new title.
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
         /// Worker threads, one a core by default. Results do not depend on it.
@@ -42,6 +55,14 @@ enum Command {
         #[arg(value_name = "SHARD_DIR")]
         others: Vec<PathBuf>,
     },
+    /// Writes one report on several experiments of one kind, and ranks their variants.
+    Compare {
+        #[arg(value_name = "DIR", num_args = 2.., required = true)]
+        folders: Vec<PathBuf>,
+        /// A new or empty folder, or one that `compare` has written to before.
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Plays fresh episodes with each policy that a policy-gradient experiment has saved.
     Evaluate {
         #[arg(value_name = "DIR")]
@@ -56,19 +77,23 @@ enum Command {
 
 fn execute(command: Command) -> Result<()> {
     match command {
-        Command::Run { source, set, out, threads, shard } => {
-            let configuration = Configuration::load(&source, &set, PRESETS)?;
+        Command::Run { source, set, sweep, out, threads, shard } => {
+            let configuration = Configuration::load(&source, &set, &sweep, PRESETS)?;
             rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).build_global()?;
             (catalogue::find(&configuration.experiment)?.run)(configuration, &out, shard)
         }
         Command::List => PRESETS.iter().try_for_each(|preset| {
-            println!("{:<12} {}", preset.name, Configuration::load(preset.name, &[], PRESETS)?.title);
+            println!("{:<12} {}", preset.name, Configuration::load(preset.name, &[], &[], PRESETS)?.title);
             Ok(())
         }),
         Command::Report { folder, others } => {
             let store = Store::open(&folder)?;
             store.merge(&others)?;
             (catalogue::find(&store.manifest().experiment)?.report)(&store)
+        }
+        Command::Compare { folders, out } => {
+            let stores = folders.iter().map(|folder| Store::open(folder)).collect::<Result<Vec<_>>>()?;
+            (catalogue::find(&stores[0].manifest().experiment)?.compare)(&stores, &out)
         }
         Command::Evaluate { folder, episodes, seed } => {
             println!("{}", policy_gradient::evaluate(&Store::open(&folder)?, episodes.get(), Seed(seed))?);

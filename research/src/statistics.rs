@@ -1,9 +1,20 @@
 //! Estimates from independent runs, with confidence intervals.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use std::collections::BTreeMap;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// The level of every interval and band.
 pub const CONFIDENCE: f64 = 0.95;
+/// The fewest runs for which a bootstrap interval can come near that level. It never reaches beyond the runs,
+/// and all `n` of them fall on one side of their median with probability `2¹⁻ⁿ`.
+pub const ENOUGH_RUNS: usize = 5;
+const RESAMPLES: usize = 2000;
+
+/// What each run gave, by its number. Runs of one number share their random stream, and so form pairs.
+pub type ByRun<T> = BTreeMap<usize, T>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -13,10 +24,13 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    pub fn exact(value: f64) -> Self {
+        Self { value, interval: None }
+    }
+
     /// `value ± t · √variance`, with Student's quantile for this many runs.
     fn new(value: f64, variance: f64, runs: usize) -> Self {
-        let student = StudentsT::new(0.0, 1.0, runs as f64 - 1.0).ok().filter(|_| variance.is_finite());
-        let reach = student.map(|law| law.inverse_cdf(0.5 + CONFIDENCE / 2.0) * variance.sqrt());
+        let reach = student_quantile(runs).filter(|_| variance.is_finite()).map(|t| t * variance.sqrt());
         Self { value, interval: reach.map(|reach| (value - reach, value + reach)) }
     }
 
@@ -39,16 +53,44 @@ impl Estimate {
         value.is_finite().then(|| Self::new(value, variance, curves.len()))
     }
 
+    /// Any `statistic` of the runs, with a percentile interval from resampling them. `None` where it is undefined.
+    ///
+    /// The plain percentiles cover too little when runs are few. These leave out `Φ(−t √(n/(n − 1)))` on each side,
+    /// which makes the interval of a normal mean as wide as Student's.
+    pub fn bootstrap<T: Copy>(runs: &[T], statistic: impl Fn(&[T]) -> f64) -> Option<Self> {
+        let value = (!runs.is_empty()).then(|| statistic(runs)).filter(|value| value.is_finite())?;
+        let Some(t) = student_quantile(runs.len()) else { return Some(Self::exact(value)) };
+        // A fixed seed, so that the same runs always give the same report.
+        let (mut random, mut resample) = (Xoshiro256PlusPlus::seed_from_u64(0), runs.to_vec());
+        let draw = |_| {
+            resample.fill_with(|| runs[random.random_range(0..runs.len())]);
+            statistic(&resample)
+        };
+        let mut values: Vec<f64> = (0..RESAMPLES).map(draw).filter(|x| !x.is_nan()).chain([value]).collect();
+        let (count, last) = (runs.len() as f64, values.len() - 1);
+        let cut = (Normal::standard().cdf(-t * (count / (count - 1.0)).sqrt()) * last as f64) as usize;
+        let [low, high] =
+            [cut, last - cut].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+        Some(Self { value, interval: (high - low).is_finite().then_some((low, high)) })
+    }
+
+    /// `contrast(statistic(left), statistic(right))` over the runs that both have, which are resampled in pairs.
+    pub fn paired<T: Copy>(
+        [left, right]: [&ByRun<T>; 2],
+        statistic: impl Fn(&[T]) -> f64,
+        contrast: fn(f64, f64) -> f64,
+    ) -> Option<Self> {
+        Self::bootstrap(&pairs([left, right]), |pairs| {
+            let (left, right): (Vec<T>, Vec<T>) = pairs.iter().copied().unzip();
+            contrast(statistic(&left), statistic(&right))
+        })
+    }
+
     /// For a positive quantity: `m ± h` becomes `m · exp(±h/m)`, which suits its skew and stays positive.
     pub fn on_log_scale(self) -> Self {
         let Self { value, interval } = self;
         let bend = |end: f64| if value > 0.0 { value * (end / value - 1.0).exp() } else { end };
         Self { value, interval: interval.map(|(low, high)| (bend(low), bend(high))) }
-    }
-
-    pub fn less(self, amount: f64) -> Self {
-        let interval = self.interval.map(|(low, high)| (low - amount, high - amount));
-        Self { value: self.value - amount, interval }
     }
 
     /// For a positive `divisor`.
@@ -60,6 +102,23 @@ impl Estimate {
 
 pub fn mean(samples: &[f64]) -> f64 {
     samples.iter().sum::<f64>() / samples.len() as f64
+}
+
+/// The mean of what is left without the lowest and highest `⌊n/4⌋` samples.
+pub fn interquartile_mean(samples: &[f64]) -> f64 {
+    let (mut sorted, cut) = (samples.to_vec(), samples.len() / 4);
+    sorted.sort_unstable_by(f64::total_cmp);
+    mean(&sorted[cut..samples.len() - cut])
+}
+
+/// Of the runs that both sides have.
+pub fn pairs<T: Copy>([left, right]: [&ByRun<T>; 2]) -> Vec<(T, T)> {
+    left.iter().filter_map(|(run, &own)| Some((own, *right.get(run)?))).collect()
+}
+
+/// `None` for a single run.
+fn student_quantile(runs: usize) -> Option<f64> {
+    Some(StudentsT::new(0.0, 1.0, runs as f64 - 1.0).ok()?.inverse_cdf(0.5 + CONFIDENCE / 2.0))
 }
 
 /// `Σ (x − x̄)²`
@@ -83,10 +142,51 @@ pub fn log_log_slope(x: &[f64], y: &[f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use rand::RngExt;
+    use rand_distr::StandardNormal;
 
     use super::*;
-    use crate::runner::Seed;
+
+    fn stream() -> Xoshiro256PlusPlus {
+        Xoshiro256PlusPlus::seed_from_u64(1)
+    }
+
+    #[test]
+    fn the_interquartile_mean_drops_a_quarter_at_each_end() {
+        assert_eq!(interquartile_mean(&[9.0, 500.0, 490.0, 496.0, 499.0]), 495.0);
+        assert_eq!(interquartile_mean(&[8.0, 1.0, 3.0, -50.0, 2.0, 6.0, 70.0, 0.0]), 3.0);
+        assert_eq!(interquartile_mean(&[1.0, 2.0, 6.0]), 3.0);
+    }
+
+    #[test]
+    fn a_bootstrap_interval_of_few_runs_is_their_range() {
+        let estimate = Estimate::bootstrap(&[-500.0, -170.0], mean).unwrap();
+        assert_eq!(estimate, Estimate { value: -335.0, interval: Some((-500.0, -170.0)) });
+        assert_eq!(Estimate::bootstrap(&[7.0], mean), Some(Estimate::exact(7.0)));
+        assert_eq!(Estimate::bootstrap(&[], mean), None);
+    }
+
+    #[test]
+    fn bootstrap_intervals_cover_an_interquartile_mean_at_their_level() {
+        let (trials, mut random) = (400, stream());
+        for runs in [ENOUGH_RUNS, 20] {
+            let covers = |_: &u32| {
+                let samples: Vec<f64> = (&mut random).sample_iter(StandardNormal).take(runs).collect();
+                let (low, high) =
+                    Estimate::bootstrap(&samples, interquartile_mean).unwrap().interval.unwrap();
+                (low..high).contains(&0.0)
+            };
+            let share = (0..trials).filter(covers).count() as f64 / f64::from(trials);
+            assert!((share - 0.95).abs() < 4.0 * (0.95 * 0.05 / f64::from(trials)).sqrt(), "{runs}: {share}");
+        }
+    }
+
+    #[test]
+    fn pairing_cancels_what_runs_of_one_number_share() {
+        let left: ByRun<f64> = (0..9).map(|run| (run, 100.0 * run as f64 + 2.0)).collect();
+        let right: ByRun<f64> = (3..12).map(|run| (run, 100.0 * run as f64)).collect();
+        let (low, high) = Estimate::paired([&left, &right], mean, |a, b| a - b).unwrap().interval.unwrap();
+        assert!((low - 2.0).abs() < 1e-9 && (high - 2.0).abs() < 1e-9);
+    }
 
     #[test]
     fn a_mean_has_students_interval() {
@@ -98,7 +198,7 @@ mod tests {
 
     #[test]
     fn jackknife_intervals_cover_a_known_slope_at_their_level() {
-        let (x, trials, mut random) = ([1.0, 2.0, 4.0, 8.0], 1000, Seed(0).for_instance());
+        let (x, trials, mut random) = ([1.0, 2.0, 4.0, 8.0], 1000, stream());
         let covers = |_: &u32| {
             let runs: Vec<_> =
                 (0..30).map(|_| x.map(|x: f64| x.powf(1.5) * random.random::<f64>())).collect();

@@ -26,7 +26,7 @@ use anyhow::Result;
 use rand::rngs::StdRng;
 
 use crate::report::Findings;
-use crate::runner::{Experiment, Seed, Workload};
+use crate::runner::{Experiment, Run, Seed, Workload};
 use problems::Problem;
 use settings::Settings;
 use steps::Schedules;
@@ -51,7 +51,8 @@ impl Experiment for Approximation {
 
     fn new(settings: &Settings) -> Result<Self> {
         let (steps, fit_from) = settings.recording()?;
-        let (problems, notes) = problems::build(settings)?;
+        let (problems, notes) =
+            problems::build(&settings.problem, &settings.algorithms, settings.start.as_ref(), settings.seed)?;
         let (beta, gammas) = settings.schedules(problems.iter().any(|problem| problem.mean.fast() > 0))?;
         let mut plan = stored::Plan { steps, fit_from, notes, problems: Vec::new(), variants: Vec::new() };
         let mut schedules = Vec::new();
@@ -105,7 +106,7 @@ impl Experiment for Approximation {
         plan.notes.iter().fold(results::assumptions(plan).to_string(), |text, note| text + "\n\n" + note)
     }
 
-    fn findings(plan: &Self::Plan, records: &[Vec<Self::Record>]) -> Result<Findings> {
-        results::findings(plan, records)
+    fn findings(plan: &Self::Plan, runs: &[Vec<Run<Self::Record>>]) -> Result<Findings> {
+        results::findings(plan, runs)
     }
 }

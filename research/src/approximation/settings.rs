@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::problems::ProblemSettings;
+use super::problems::{ProblemSettings, Start};
 use super::steps::{self, Schedule};
 use super::temporal_difference::Algorithm;
 use crate::runner::values::{ensure_distinct, ensure_within, one_or_more, optional_whole, whole};
@@ -35,14 +35,6 @@ pub struct Settings {
 
 fn default_points_per_decade() -> u32 {
     40
-}
-
-/// `θ₀` and `w₀`; zero where left out.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `theta` or `w`")]
-pub struct Start {
-    pub theta: Option<Vec<f64>>,
-    pub w: Option<Vec<f64>>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]

@@ -61,6 +61,7 @@ pub enum Margin {
 
 /// One run's squared errors at `Plan::steps`, for as long as it has not diverged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
     /// `‖θₖ − θ*‖²`
     pub theta_error: Vec<f64>,
@@ -68,6 +69,17 @@ pub struct Record {
     pub w_error: Vec<f64>,
     /// `‖wₖ − A₂₂⁻¹(b₂ − A₂₁θₖ)‖²`
     pub tracking_error: Vec<f64>,
+    /// The projected Bellman error of `θₖ`. This and the next four are empty but for temporal differences.
+    pub bellman_error: Vec<f64>,
+    /// `‖Φθₖ − v‖²`; empty where the true value `v` does not exist.
+    pub value_error: Vec<f64>,
+    /// The same three errors of the mean of `θ₀, …, θₖ`.
+    pub averaged_theta_error: Vec<f64>,
+    pub averaged_bellman_error: Vec<f64>,
+    pub averaged_value_error: Vec<f64>,
+    /// In the coordinates of the configuration; empty if the run diverged.
+    pub final_theta: Vec<f64>,
+    pub final_averaged_theta: Vec<f64>,
     /// The step at which divergence was seen.
     pub diverged_at: Option<u64>,
 }

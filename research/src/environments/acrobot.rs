@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
 use super::{Environment, Shape, Step};
 
@@ -45,7 +45,7 @@ impl Environment for Acrobot {
         Shape { inputs: 6, silent_inputs: 0, actions: 3, step_limit: 500 }
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         self.0 = std::array::from_fn(|_| random.random_range(-0.1..0.1));
     }
 
@@ -54,7 +54,7 @@ impl Environment for Acrobot {
         observation.copy_from_slice(&[cos1, sin1, cos2, sin2, self.0[2], self.0[3]].map(|x| x as f32));
     }
 
-    fn step(&mut self, action: usize, _: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, _: &mut ChaCha12Rng) -> Step {
         let next = runge_kutta(self.0, action as f64 - 1.0);
         for (joint, top) in TOP_SPEEDS.into_iter().enumerate() {
             self.0[joint] = (next[joint] + PI).rem_euclid(TAU) - PI;

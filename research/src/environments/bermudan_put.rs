@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, anyhow};
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 use serde::{Deserialize, Serialize};
 use snell_pricing::simulator::{Simulator, Visit};
 use snell_pricing::{
@@ -86,7 +86,7 @@ impl Environment for Stopping {
         Shape { inputs: 2, silent_inputs: 0, actions: 2, step_limit: self.put.dates }
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         self.paths.pop();
         if self.paths.is_empty() {
             self.paths = self.simulator.paths(random);
@@ -101,26 +101,31 @@ impl Environment for Stopping {
         observation.copy_from_slice(&[(visit.time / maturity) as f32, moneyness as f32]);
     }
 
-    fn step(&mut self, action: usize, _: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, _: &mut ChaCha12Rng) -> Step {
         if action == 1 || self.date + 1 == self.put.dates {
             return Step { reward: self.visit().discounted_payoff, terminated: true };
         }
         self.date += 1;
         Step { reward: 0.0, terminated: false }
     }
+
+    fn forget(&mut self) {
+        self.paths.clear();
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use rand::SeedableRng;
+
     use super::*;
-    use crate::runner::Seed;
     use crate::statistics::Estimate;
 
     #[test]
     fn holding_to_the_maturity_earns_the_european_price() {
         let black_scholes = 3.8443;
         let put = Put { spot: 36.0, strike: 40.0, maturity: 1.0, rate: 0.06, volatility: 0.2, dates: 5 };
-        let (mut stopping, mut random) = (Stopping::new(&put).unwrap(), Seed(0).for_instance());
+        let (mut stopping, mut random) = (Stopping::new(&put).unwrap(), ChaCha12Rng::from_seed([0; 32]));
         let episode = |_| {
             stopping.reset(&mut random);
             let reward: f64 = (0..5).map(|_| stopping.step(0, &mut random).reward).sum();

@@ -1,7 +1,7 @@
 //! CartPole-v1: push a cart left (0) or right (1) to keep a pole upright. Each step earns 1.
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
 use super::{Environment, Shape, Step};
 
@@ -24,7 +24,7 @@ impl Environment for CartPole {
         Shape { inputs: 4, silent_inputs: 0, actions: 2, step_limit: 500 }
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         self.0 = std::array::from_fn(|_| random.random_range(-0.05..0.05));
     }
 
@@ -32,7 +32,7 @@ impl Environment for CartPole {
         observation.copy_from_slice(&self.0.map(|x| x as f32));
     }
 
-    fn step(&mut self, action: usize, _: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, _: &mut ChaCha12Rng) -> Step {
         let [_, velocity, angle, spin] = self.0;
         let (sin, cos) = angle.sin_cos();
         let force = if action == 1 { PUSH } else { -PUSH };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rand::rngs::StdRng;
+use rand::SeedableRng;
+use rand::rngs::ChaCha12Rng;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -12,7 +13,6 @@ use super::lunar_lander::LunarLander;
 use super::minigrid::world::{Latch, Point, Tile, World};
 use super::minigrid::{GoToDoor, Unlock, VIEW_INPUTS};
 use super::{Environment, Step};
-use crate::runner::Seed;
 
 #[derive(Deserialize)]
 struct Traces<Start, Seen> {
@@ -38,8 +38,8 @@ struct Recorded<Seen> {
     terminated: bool,
 }
 
-fn stream() -> StdRng {
-    Seed(0).for_instance()
+fn stream() -> ChaCha12Rng {
+    ChaCha12Rng::from_seed([0; 32])
 }
 
 fn load<Start: DeserializeOwned, Seen: DeserializeOwned>(name: &str) -> Traces<Start, Seen> {
@@ -167,7 +167,7 @@ fn go_to_door_follows_minigrid() {
 }
 
 /// The different starts of 60,000 resets, with colours ignored.
-fn count_starts(mut reset: impl FnMut(&mut StdRng) -> (Vec<Vec<Tile>>, Point, usize)) -> usize {
+fn count_starts(mut reset: impl FnMut(&mut ChaCha12Rng) -> (Vec<Vec<Tile>>, Point, usize)) -> usize {
     let mut random = stream();
     let start = |_| {
         let (tiles, agent, heading) = reset(&mut random);

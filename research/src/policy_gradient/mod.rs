@@ -4,7 +4,7 @@
 //! gₖ = Σₜ γᵗ (Gₜ − b(Sₜ)) ∇log π(Aₜ | Sₜ)
 //! ```
 //!
-//! The four methods differ only in what `b` minimises. `rollout` plays episodes in plain Rust, `learning` turns
+//! The methods differ only in what `b` minimises. `rollout` plays episodes in plain Rust, `learning` turns
 //! them into an update in libtorch, `training` is the loop, and `results` reports on it.
 
 mod architecture;
@@ -21,17 +21,33 @@ use anyhow::{Context, Result};
 use rand::rngs::StdRng;
 
 use crate::report::Findings;
-use crate::runner::{Experiment, Seed, Workload};
+use crate::runner::{CHECKPOINT, Experiment, Run, Seed, Workload};
 pub use evaluation::evaluate;
 use settings::Settings;
+use training::Checkpoint;
 
 pub struct PolicyGradient {
     settings: Settings,
     plan: stored::Plan,
 }
 
+impl PolicyGradient {
+    fn train(
+        &self,
+        variant: usize,
+        stream: StdRng,
+        checkpoint: Option<Checkpoint>,
+        tick: &dyn Fn(u64),
+    ) -> Result<stored::Record> {
+        let variant = self.plan.variants[variant];
+        training::train(&self.settings, &self.plan, variant, stream, checkpoint, tick)
+            .with_context(|| variant.to_string())
+    }
+}
+
 impl Experiment for PolicyGradient {
     const NAME: &'static str = "policy-gradient";
+    const LENGTH_KEY: Option<&'static str> = Some("epochs");
 
     type Settings = Settings;
     type Plan = stored::Plan;
@@ -62,20 +78,30 @@ impl Experiment for PolicyGradient {
         streams: Vec<StdRng>,
         tick: &dyn Fn(u64),
     ) -> Result<Vec<Self::Record>> {
-        let variant = self.plan.variants[variant];
-        let train = |stream| training::train(&self.settings, &self.plan, variant, stream, tick);
-        streams.into_iter().map(train).collect::<Result<_>>().with_context(|| variant.to_string())
+        streams.into_iter().map(|stream| self.train(variant, stream, None, tick)).collect()
     }
 
-    fn attachment(record: &Self::Record) -> Option<(&'static str, &[u8])> {
-        Some((policy_file::EXTENSION, &record.policy))
+    fn resume(
+        &self,
+        variant: usize,
+        stream: StdRng,
+        checkpoint: &[u8],
+        tick: &dyn Fn(u64),
+    ) -> Result<Self::Record> {
+        let checkpoint = postcard::from_bytes(checkpoint)
+            .context("it is damaged (delete it, and the run starts afresh)")?;
+        self.train(variant, stream, Some(checkpoint), tick)
+    }
+
+    fn attachments(record: &Self::Record) -> Vec<(&'static str, &[u8])> {
+        vec![(CHECKPOINT, &record.checkpoint), (policy_file::EXTENSION, &record.policy)]
     }
 
     fn briefing(plan: &Self::Plan) -> String {
         results::briefing(plan)
     }
 
-    fn findings(plan: &Self::Plan, records: &[Vec<Self::Record>]) -> Result<Findings> {
-        results::findings(plan, records)
+    fn findings(plan: &Self::Plan, runs: &[Vec<Run<Self::Record>>]) -> Result<Findings> {
+        results::findings(plan, runs)
     }
 }

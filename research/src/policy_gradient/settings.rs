@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::architecture::{Activation, Architecture};
-use super::learning::Method;
+use super::learning::{LearningRates, Method};
 use super::stored::{Plan, Variant};
-use crate::environments::{Shape, Task};
+use crate::environments::{Shape, Simulator, Task};
 use crate::runner::values::{ensure_distinct, ensure_within, one_or_more, optional_whole, whole, wholes};
 
 /// Rewards are averaged over at most this many windows of epochs.
@@ -40,6 +40,8 @@ pub struct Settings {
     #[serde(deserialize_with = "wholes")]
     baseline: Vec<usize>,
     learning_rate: f64,
+    /// `learning_rate` by default.
+    baseline_learning_rate: Option<f64>,
     #[serde(deserialize_with = "whole")]
     decay_every: usize,
     #[serde(default = "default_discount")]
@@ -49,7 +51,7 @@ pub struct Settings {
     #[serde(default, deserialize_with = "optional_whole")]
     step_limit: Option<u64>,
     #[serde(default = "default_count::<200>", deserialize_with = "whole")]
-    measure_every: usize,
+    pub(super) measure_every: usize,
     #[serde(default = "default_count::<50>", deserialize_with = "whole")]
     pub(super) measure_episodes: usize,
     #[serde(default = "default_count::<100>", deserialize_with = "whole")]
@@ -58,7 +60,7 @@ pub struct Settings {
 }
 
 fn default_methods() -> Vec<Method> {
-    Method::ALL.into()
+    Method::OF_THESIS.into()
 }
 
 fn default_discount() -> f64 {
@@ -73,14 +75,19 @@ impl Settings {
     /// Checks every key.
     pub(super) fn plan(&self) -> Result<Plan> {
         self.check_training()?;
-        let shape = self.environment.build()?.shape();
+        let simulator = self.environment.build()?;
+        let shape = simulator.shape();
+        ensure!(
+            self.step_limit.is_some() || shape.step_limit < Shape::NO_LIMIT,
+            "step_limit: missing; this environment sets none, so an episode might never end"
+        );
         let step_limit = self.step_limit.map_or(shape.step_limit, |limit| limit as usize);
         ensure_within("step_limit", step_limit, 1..=shape.step_limit)?;
         let variants = self.variants()?;
         Ok(Plan {
-            environment: self.environment,
+            environment: self.environment.clone(),
             step_limit,
-            policy: self.checked_policy(shape, step_limit)?,
+            policy: self.checked_policy(&simulator, step_limit)?,
             variants,
             window_ends: self.every(self.epochs.div_ceil(WINDOWS)),
             measured_at: self.every(self.measure_every),
@@ -93,8 +100,10 @@ impl Settings {
     }
 
     /// Epochs count from 1.
-    pub(super) fn learning_rate(&self, epoch: usize) -> f64 {
-        self.learning_rate * RATE_DECAY.powi(((epoch - 1) / self.decay_every) as i32)
+    pub(super) fn learning_rates(&self, epoch: usize) -> LearningRates {
+        let decay = RATE_DECAY.powi(((epoch - 1) / self.decay_every) as i32);
+        let baseline = self.baseline_learning_rate.unwrap_or(self.learning_rate);
+        LearningRates { policy: self.learning_rate * decay, baseline: baseline * decay }
     }
 
     /// The multiples of `period`, and the last epoch.
@@ -114,6 +123,7 @@ impl Settings {
             ensure_within(key, count, least..=100_000_000)?;
         }
         ensure_within("learning_rate", self.learning_rate, 0.0..=1.0)?;
+        ensure_within("baseline_learning_rate", self.baseline_learning_rate.unwrap_or(0.0), 0.0..=1.0)?;
         ensure_within("discount", self.discount, 0.0..=1.0)?;
         ensure_within("entropy", self.entropy, 0.0..=1000.0)
     }
@@ -135,7 +145,7 @@ impl Settings {
         Ok(variants)
     }
 
-    fn checked_policy(&self, shape: Shape, step_limit: usize) -> Result<Architecture> {
+    fn checked_policy(&self, simulator: &Simulator, step_limit: usize) -> Result<Architecture> {
         for (key, widths) in [("policy", &self.policy), ("baseline", &self.baseline)] {
             ensure!(widths.len() <= 16, "{key}: has {} layers, past the limit of 16", widths.len());
             widths.iter().try_for_each(|&width| ensure_within(key, width, 1..=4096))?;
@@ -146,10 +156,8 @@ impl Settings {
             "dropout: needs a probability for each of the policy's {layers} hidden layers, not {rates}; [] means none"
         );
         self.dropout.iter().try_for_each(|&rate| ensure_within("dropout", rate, 0.0..=0.99))?;
-        let policy = Architecture {
-            dropout: self.dropout.iter().map(|&rate| rate as f32).collect(),
-            ..Architecture::new(shape, &self.policy, shape.actions, self.activation)
-        };
+        let dropout = self.dropout.iter().map(|&rate| rate as f32).collect();
+        let policy = Architecture::of_policy(simulator, &self.policy, self.activation, dropout);
         let units: usize = policy.widths.iter().chain(&self.baseline).sum();
         let weights: usize = policy.layers().map(|(inputs, outputs)| inputs * outputs).sum();
         let most = (MOST_ACTIVATIONS / (units * step_limit)).min(MOST_GRADIENT_ENTRIES / weights);

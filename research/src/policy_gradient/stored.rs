@@ -1,5 +1,6 @@
 //! What is written to disk. Every later release must read it: add only fields that have a default.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,13 @@ pub struct Plan {
     pub optimum: Option<(f64, f64)>,
 }
 
+impl Plan {
+    /// Those at which a window ends or the variance is measured.
+    pub fn recorded_epochs(&self) -> BTreeSet<usize> {
+        self.window_ends.iter().chain(&self.measured_at).copied().collect()
+    }
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Variant {
     pub method: Method,
@@ -40,6 +48,14 @@ impl fmt::Display for Variant {
 pub struct Record {
     /// For each window, the mean of its episodes' total rewards and the mean of their squares.
     pub reward_moments: Vec<[f64; 2]>,
+    /// For each window, the mean square of its epochs' mean rewards. Format 1 lacks this and the next two.
+    #[serde(default)]
+    pub epoch_reward_squares: Vec<f64>,
+    /// `transitions` and `cpu_seconds` as they stood at the end of each window.
+    #[serde(default)]
+    pub window_transitions: Vec<u64>,
+    #[serde(default)]
+    pub window_cpu_seconds: Vec<f64>,
     /// At each of `Plan::measured_at`.
     pub variances: Vec<GradientVariance>,
     /// Played in training.
@@ -48,9 +64,11 @@ pub struct Record {
     pub cpu_seconds: f64,
     /// The last policy's mean reward on fresh episodes.
     pub policy_value: f64,
-    /// That policy, which goes to a file of its own.
+    /// That policy, which goes to a file of its own, as the checkpoint does.
     #[serde(skip)]
     pub policy: Vec<u8>,
+    #[serde(skip)]
+    pub checkpoint: Vec<u8>,
 }
 
 /// `mean ‖g‖² − ‖mean g‖²` over the same fresh episodes.
@@ -58,11 +76,4 @@ pub struct Record {
 pub struct GradientVariance {
     pub with_baseline: f64,
     pub without_baseline: f64,
-}
-
-impl GradientVariance {
-    /// `None` where there is nothing to reduce, as when no episode earned a reward.
-    pub fn ratio(self) -> Option<f64> {
-        Some(self.with_baseline / self.without_baseline).filter(|ratio| ratio.is_finite())
-    }
 }

@@ -29,6 +29,8 @@ pub(super) struct Axis {
     scale: Scale,
     low: f64,
     high: f64,
+    /// The labels of 0, 1, 2 and so on, on an axis of categories.
+    categories: Vec<String>,
 }
 
 impl Axis {
@@ -36,16 +38,26 @@ impl Axis {
     pub fn spanning(scale: Scale, values: impl Iterator<Item = f64>) -> Self {
         let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (low, high) = ends.unwrap_or((1.0, 1.0));
-        match scale {
-            Scale::Linear => Self { scale, low, high: if high > low { high } else { low + 1.0 } },
+        let (low, high) = match scale {
+            Scale::Linear => (low, if high > low { high } else { low + 1.0 }),
             Scale::Padded => {
                 let room = if high > low { 0.06 * (high - low) } else { 0.5 };
-                Self { scale, low: low - room, high: high + room }
+                (low - room, high + room)
             }
             Scale::Log => {
                 let first = low.log10().floor().max(f64::MIN_10_EXP.into());
-                Self { scale, low: 10f64.powf(first), high: 10f64.powf(high.log10().ceil().max(first + 1.0)) }
+                (10f64.powf(first), 10f64.powf(high.log10().ceil().max(first + 1.0)))
             }
+        };
+        Self { scale, low, high, categories: Vec::new() }
+    }
+
+    pub fn of_categories(categories: &[String]) -> Self {
+        Self {
+            scale: Scale::Linear,
+            low: -0.5,
+            high: categories.len() as f64 - 0.5,
+            categories: categories.into(),
         }
     }
 }
@@ -60,7 +72,11 @@ impl Ranged for Axis {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
+        let count = self.categories.len();
         match self.scale {
+            _ if count > 0 => {
+                (0..count).step_by(count.div_ceil(MOST_TICKS)).map(|index| index as f64).collect()
+            }
             Scale::Linear | Scale::Padded => RangedCoordf64::from(self.range()).key_points(MOST_TICKS),
             Scale::Log => {
                 let [first, last] = [self.low, self.high].map(|end| end.log10().round() as i32);
@@ -78,8 +94,9 @@ impl Ranged for Axis {
 impl ValueFormatter<f64> for Axis {
     fn format_ext(&self, value: &f64) -> String {
         match self.scale {
-            Scale::Linear => super::number(*value),
-            Scale::Padded => (*value as f32).to_string(),
+            _ if !self.categories.is_empty() => self.categories[*value as usize].clone(),
+            Scale::Linear | Scale::Padded if value.abs() >= 1e5 => format!("{:e}", *value as f32),
+            Scale::Linear | Scale::Padded => (*value as f32).to_string(),
             Scale::Log => format!("{value:.0e}"),
         }
     }

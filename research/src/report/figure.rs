@@ -1,17 +1,20 @@
-//! Line charts with confidence bands, as SVG.
+//! Charts of estimates with their intervals, or with the single runs behind them, as SVG.
 
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::{Axis, Scale};
-use crate::statistics::Estimate;
+use crate::statistics::{ENOUGH_RUNS, Estimate};
 
 /// Pixels. `plotters` rounds to whole ones, so a figure is drawn at twice the size it is shown.
 const WIDTH: u32 = 1200;
 const CHART_HEIGHT: u32 = 740;
 const LEGEND_ROW: u32 = 38;
-const LEGEND_COLUMNS: usize = 3;
+/// Of an entry of the legend: its sample and gaps, and each letter of its label.
+const LEGEND_SAMPLE: usize = 100;
+const LEGEND_LETTER: usize = 14;
+const LEGEND_MARGIN: usize = 60;
 const FONT: (&str, u32) = ("sans-serif", 30);
 
 /// Told apart with any kind of colour vision.
@@ -29,16 +32,20 @@ pub struct Figure {
     pub name: String,
     pub title: String,
     pub x: (String, Scale),
+    /// If there are any, `x` is an index into these labels.
+    pub categories: Vec<String>,
     pub y: (String, Scale),
     pub series: Vec<Series>,
 }
 
 pub struct Series {
-    pub label: String,
+    label: String,
     /// An index into the palette; black without one.
-    pub colour: Option<usize>,
-    pub stroke: Stroke,
+    colour: Option<usize>,
+    stroke: Stroke,
     pub points: Vec<(f64, Estimate)>,
+    /// Single runs, drawn faintly.
+    pub runs: Vec<Vec<(f64, f64)>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +53,24 @@ pub enum Stroke {
     Solid,
     Dashed,
     Dotted,
+    /// A dot for each point, with a bar for its interval.
+    Dots,
 }
 
 impl Series {
+    pub fn new(label: String, colour: Option<usize>, stroke: Stroke, points: Vec<(f64, Estimate)>) -> Self {
+        Self { label, colour, stroke, points, runs: Vec::new() }
+    }
+
+    /// Takes the runs behind the points. Where they are too few for a band, they are drawn in its place.
+    pub fn with_runs(mut self, runs: impl ExactSizeIterator<Item = Vec<(f64, f64)>>) -> Self {
+        if (2..ENOUGH_RUNS).contains(&runs.len()) {
+            self.points.iter_mut().for_each(|(_, y)| y.interval = None);
+            self.runs = runs.collect();
+        }
+        self
+    }
+
     fn rgb(&self) -> RGBColor {
         self.colour.map_or(BLACK, |index| COLOURS[index % COLOURS.len()])
     }
@@ -65,9 +87,22 @@ impl Figure {
         series.points.iter().copied().filter(|(x, y)| self.x.1.can_show(*x) && self.y.1.can_show(y.value))
     }
 
+    fn visible_run(&self, run: &[(f64, f64)]) -> impl Iterator<Item = (f64, f64)> + Clone {
+        run.iter().copied().filter(|&(x, y)| self.x.1.can_show(x) && self.y.1.can_show(y))
+    }
+
+    /// As many as the longest label leaves room for, and the width of each.
+    fn legend_columns(&self) -> (usize, usize) {
+        let letters = self.series.iter().map(|series| series.label.chars().count()).max().unwrap_or(0);
+        let room = WIDTH as usize - LEGEND_MARGIN;
+        let count = (room / (LEGEND_SAMPLE + LEGEND_LETTER * letters)).clamp(1, 5);
+        (count, room / count)
+    }
+
     pub fn to_svg(&self) -> Result<String> {
         let mut svg = String::new();
-        let height = CHART_HEIGHT + LEGEND_ROW * (self.series.len().div_ceil(LEGEND_COLUMNS) as u32) + 10;
+        let height =
+            CHART_HEIGHT + LEGEND_ROW * (self.series.len().div_ceil(self.legend_columns().0) as u32) + 10;
         let root = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
         root.fill(&WHITE)?;
         let (chart, legend) = root.split_vertically(CHART_HEIGHT);
@@ -79,17 +114,23 @@ impl Figure {
     }
 
     fn draw_chart(&self, area: &Area) -> Result<()> {
-        let points = self.series.iter().flat_map(|series| self.visible(series));
+        // The axes span the estimates and the single runs. A band may be cut.
+        let points = self.series.iter().flat_map(|series| {
+            let runs = series.runs.iter().flat_map(|run| self.visible_run(run));
+            self.visible(series).map(|(x, y)| (x, y.value)).chain(runs)
+        });
+        let x_axis = if self.categories.is_empty() {
+            Axis::spanning(self.x.1, points.clone().map(|(x, _)| x))
+        } else {
+            Axis::of_categories(&self.categories)
+        };
         let mut chart = ChartBuilder::on(area)
             .caption(&self.title, (FONT.0, 36))
             .margin(12)
             .margin_right(36)
             .x_label_area_size(84)
             .y_label_area_size(130)
-            .build_cartesian_2d(
-                Axis::spanning(self.x.1, points.clone().map(|(x, _)| x)),
-                Axis::spanning(self.y.1, points.map(|(_, y)| y.value)),
-            )?;
+            .build_cartesian_2d(x_axis, Axis::spanning(self.y.1, points.map(|(_, y)| y)))?;
         chart
             .configure_mesh()
             .x_desc(&self.x.0)
@@ -98,14 +139,34 @@ impl Figure {
             .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.12))
             .draw()?;
+        // All the spread goes under all the estimates.
         for series in &self.series {
+            let (colour, faint) = (series.rgb(), series.rgb().mix(0.4));
             let ends = self.visible(series).filter_map(|(x, y)| Some((x, y.interval?)));
-            let band =
-                ends.clone().map(|(x, (low, _))| (x, low)).chain(ends.rev().map(|(x, (_, high))| (x, high)));
-            chart.draw_series([Polygon::new(band.collect::<Vec<_>>(), series.rgb().mix(0.22))])?;
-            let line: Vec<_> = self.visible(series).map(|(x, y)| (x, y.value)).collect();
+            let runs = series.runs.iter().map(|run| self.visible_run(run));
+            if series.stroke == Stroke::Dots {
+                chart.draw_series(runs.flatten().map(|point| Circle::new(point, 4, faint.filled())))?;
+                let bar = |(x, (low, high))| PathElement::new([(x, low), (x, high)], colour.stroke_width(3));
+                chart.draw_series(ends.map(bar))?;
+            } else {
+                chart.draw_series(
+                    runs.map(|run| PathElement::new(run.collect::<Vec<_>>(), faint.stroke_width(2))),
+                )?;
+                let band = ends
+                    .clone()
+                    .map(|(x, (low, _))| (x, low))
+                    .chain(ends.rev().map(|(x, (_, high))| (x, high)));
+                chart.draw_series([Polygon::new(band.collect::<Vec<_>>(), colour.mix(0.16))])?;
+            }
+        }
+        for series in &self.series {
+            let (colour, line) =
+                (series.rgb(), self.visible(series).map(|(x, y)| (x, y.value)).collect::<Vec<_>>());
             match series.stroke {
-                Stroke::Solid => chart.draw_series(LineSeries::new(line, series.rgb().stroke_width(3)))?,
+                _ if series.stroke == Stroke::Dots || line.len() == 1 => {
+                    chart.draw_series(line.into_iter().map(|point| Circle::new(point, 8, colour.filled())))?
+                }
+                Stroke::Solid => chart.draw_series(LineSeries::new(line, colour.stroke_width(3)))?,
                 _ => chart.draw_series(series.line(line))?,
             };
         }
@@ -114,12 +175,14 @@ impl Figure {
 
     fn draw_legend(&self, area: &Area) -> Result<()> {
         let style = TextStyle::from(FONT).pos(Pos::new(HPos::Left, VPos::Center));
+        let (columns, width) = self.legend_columns();
         for (index, series) in self.series.iter().enumerate() {
-            let x = 60 + (index % LEGEND_COLUMNS) as i32 * 380;
-            let y = ((index / LEGEND_COLUMNS) as u32 * LEGEND_ROW + LEGEND_ROW / 2) as i32;
+            let x = (LEGEND_MARGIN + index % columns * width) as i32;
+            let y = ((index / columns) as u32 * LEGEND_ROW + LEGEND_ROW / 2) as i32;
             let sample = vec![(x, y), (x + 60, y)];
             match series.stroke {
                 Stroke::Solid => area.draw(&PathElement::new(sample, series.rgb().stroke_width(4)))?,
+                Stroke::Dots => area.draw(&Circle::new((x + 48, y), 8, series.rgb().filled()))?,
                 _ => series.line(sample).into_iter().try_for_each(|dashes| area.draw(&dashes))?,
             }
             area.draw_text(&series.label, &style, (x + 72, y))?;

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Block, Findings, Table};
-use crate::statistics::CONFIDENCE;
+use super::{Block, Report, Table};
+use crate::statistics::{CONFIDENCE, ENOUGH_RUNS};
 
-pub fn render(findings: &Findings, title: &str, status: &str, configuration: &str) -> Result<String> {
+pub fn render(report: &Report, title: &str, status: &str, configuration: &str) -> Result<String> {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -18,9 +18,9 @@ pub fn render(findings: &Findings, title: &str, status: &str, configuration: &st
             }
             body {
                 h1 { (title) }
-                p { (status) " Brackets and bands are " (100.0 * CONFIDENCE) "% confidence intervals." }
-                (table(&findings.headline))
-                @for each in &findings.blocks { (block(each)?) }
+                p { (status) " Brackets and bands are " (100.0 * CONFIDENCE) "% confidence intervals. "
+                    "With fewer than " (ENOUGH_RUNS) " runs, a figure draws each run in place of a band." }
+                @for each in report.lead.iter().chain(&report.blocks) { (block(each)?) }
                 h2 { "Configuration" }
                 pre { (configuration) }
             }
@@ -35,7 +35,10 @@ fn block(block: &Block) -> Result<Markup> {
             Block::Heading(text) => h2 { (text) },
             Block::Text(text) => p { (text) },
             Block::Table(content) => (table(content)),
-            Block::Folded(caption, content) => details { summary { (caption) } (table(content)) },
+            Block::Folded(caption, content) => details {
+                summary { (caption) }
+                @for each in content { (self::block(each)?) }
+            },
             Block::Figures(figures) => div.figures {
                 @for each in figures {
                     figure role="img" aria-label=(each.title) { (PreEscaped(each.to_svg()?)) }

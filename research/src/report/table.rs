@@ -5,12 +5,40 @@ use std::fmt;
 use crate::statistics::Estimate;
 
 /// Stands in a cell that has no value.
-const ABSENT: &str = "–";
+pub(super) const ABSENT: &str = "–";
 
 #[derive(Clone)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new<H: ToString>(
+        header: impl IntoIterator<Item = H>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self {
+            header: header.into_iter().map(|name| name.to_string()).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+
+    /// One under the other, with every column that any of them has.
+    pub(super) fn stack(tables: &[Self]) -> Self {
+        let mut header: Vec<&String> = Vec::new();
+        for name in tables.iter().flat_map(|table| &table.header) {
+            if !header.contains(&name) {
+                header.push(name);
+            }
+        }
+        let widen = |table: &Self, row: &[String]| {
+            let cell =
+                |&name| table.header.iter().position(|own| own == name).map_or(ABSENT, |index| &row[index]);
+            header.iter().map(cell).map(String::from).collect()
+        };
+        Self::new(&header, tables.iter().flat_map(|table| table.rows.iter().map(|row| widen(table, row))))
+    }
 }
 
 impl fmt::Display for Table {
@@ -31,6 +59,11 @@ pub fn number(value: impl Into<Option<f64>>) -> String {
         }
         Some(x) => format!("{x:.2e}"),
     }
+}
+
+/// The value of a setting: TOML, but text has no quotes.
+pub fn setting(value: &toml::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 /// `value [low, high]`

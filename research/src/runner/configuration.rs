@@ -1,4 +1,4 @@
-//! Reads a configuration: a preset or file, then `--set`, then the files that it names.
+//! Reads a configuration: a preset or file, then `--set` and `--sweep`, then the files that it names.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
+
+use super::keys::{assign, parse_assignment};
+use super::sweep::{Sweep, Swept};
 
 /// A configuration that ships with the program.
 pub struct Preset {
@@ -18,74 +21,113 @@ pub struct Configuration {
     pub experiment: String,
     pub title: String,
     settings: Table,
+    sweep: Sweep,
     /// The folder of the configuration file, where the paths written in it start.
     folder: PathBuf,
-    /// Keys that `--set` wrote, whose paths start from the working folder.
+    /// Keys that the command line wrote, whose paths start from the working folder.
     overridden: Vec<String>,
 }
 
+pub struct Resolved<S> {
+    /// The typed settings at each point of the sweep. Without a sweep there is one point.
+    pub points: Vec<(Swept, S)>,
+    /// TOML that gives them again with no preset, default or other file.
+    pub text: String,
+}
+
 impl Configuration {
-    /// `source` is a preset's name or a path; each of `overrides` is `KEY=VALUE`.
-    pub fn load(source: &str, overrides: &[String], presets: &[Preset]) -> Result<Self> {
-        let names = presets.iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ");
-        let preset =
-            |name: &str| presets.iter().find(|preset| preset.name == name).map(|p| p.text.parse::<Table>());
-        let path = Path::new(source);
-        let mut settings = match preset(source) {
-            Some(table) => table?,
-            None if path.exists() => read_table(path)?,
-            None => bail!("`{source}` is neither a file nor one of the presets: {names}"),
-        };
-        if let Some(name) = take_text(&mut settings, "preset")? {
-            let mut base =
-                preset(&name).with_context(|| format!("preset: `{name}` is not one of: {names}"))??;
-            base.remove("title");
-            base.extend(settings);
-            settings = base;
+    /// `source` is a preset's name or a path. Each of `sets` is `KEY=VALUE`, and each of `sweeps` `KEY=[A, B]`.
+    pub fn load(source: &str, sets: &[String], sweeps: &[String], presets: &[Preset]) -> Result<Self> {
+        let mut settings = read_source(source, presets)?;
+        let mut sweep = settings.remove("sweep").map(Sweep::from_value).transpose()?.unwrap_or_default();
+        let mut overridden = Vec::new();
+        for text in sets {
+            let mut set = || {
+                let (key, value) = parse_assignment(text)?;
+                ensure!(key != "preset", "name it in place of PRESET_OR_FILE, or in the file");
+                sweep.remove(&key);
+                assign(&mut settings, &key, value).map(|()| key)
+            };
+            overridden.push(set().with_context(|| format!("--set {text}"))?);
         }
-        let overridden = overrides
-            .iter()
-            .map(|assignment| {
-                assign(&mut settings, assignment).with_context(|| format!("--set {assignment}"))
-            })
-            .collect::<Result<_>>()?;
+        let set_keys = overridden.len();
+        for text in sweeps {
+            let mut add = || {
+                let (key, values) = parse_assignment(text)?;
+                ensure!(!overridden.contains(&key), "{key} is already given on the command line");
+                sweep.remove(&key);
+                sweep.add(key.clone(), values).map(|()| key)
+            };
+            let key = add().with_context(|| format!("--sweep {text}"))?;
+            overridden.push(key);
+        }
+        if let Some(key) = overridden[..set_keys].iter().find(|key| sweep.replaces(key)) {
+            bail!("--set {key}: has no effect, since the table that holds it is swept");
+        }
         let experiment = take_text(&mut settings, "experiment")?
             .context("experiment: missing; name one above the first [table], or start from a `preset`")?;
         let title = take_text(&mut settings, "title")?.unwrap_or_else(|| experiment.clone());
-        Ok(Self { experiment, title, settings, folder: path.parent().unwrap_or(path).into(), overridden })
+        let folder = Path::new(source).parent().unwrap_or(Path::new("")).into();
+        Ok(Self { experiment, title, settings, sweep, folder, overridden })
     }
 
-    /// The typed settings, and a TOML text that gives them again with no preset, default or other file.
-    pub fn resolve<S: Serialize + DeserializeOwned>(&self, file_keys: &[&str]) -> Result<(S, String)> {
-        let mut table = self.settings.clone();
-        for (key, value) in &mut table {
-            if let Some(path) = value.as_str().filter(|_| file_keys.contains(&key.as_str())) {
-                let folder = if self.overridden.contains(key) { Path::new("") } else { &self.folder };
-                *value = read_table(&folder.join(path)).context(key.clone())?.into();
-            }
-            ensure_finite(key, value)?;
+    /// The value of each of `file_keys` may be the path of a file that holds its table.
+    pub fn resolve<S: Serialize + DeserializeOwned>(&self, file_keys: &[&str]) -> Result<Resolved<S>> {
+        let expand = |key: &str, value: &Value| {
+            let value = match value.as_str().filter(|_| file_keys.contains(&key)) {
+                Some(path) if self.overridden.iter().any(|own| own == key) => read_table(Path::new(path)),
+                Some(path) => read_table(&self.folder.join(path)),
+                None => return Ok(value.clone()),
+            };
+            value.map(Value::from).context(key.to_string())
+        };
+        let mut points = Vec::new();
+        for swept in self.sweep.points() {
+            let settings = || {
+                let mut table = Table::new();
+                for (key, value) in self.settings.iter().filter(|(key, _)| swept.get(key).is_none()) {
+                    table.insert(key.clone(), expand(key, value)?);
+                }
+                swept.0.iter().try_for_each(|(key, value)| assign(&mut table, key, expand(key, value)?))?;
+                typed::<S>(table)
+            };
+            let settings = swept.locate(settings())?;
+            points.push((swept, settings));
         }
-        let settings: S = serde_path_to_error::deserialize(Value::Table(table)).map_err(|error| {
-            let cause = error.inner().message();
-            if error.path().iter().len() == 0 {
-                anyhow!("{cause}")
-            } else {
-                anyhow!("{}: {cause}", error.path())
-            }
-        })?;
         let mut resolved = Table::new();
         resolved.insert("experiment".into(), self.experiment.clone().into());
         resolved.insert("title".into(), self.title.clone().into());
-        resolved.extend(Table::try_from(&settings)?);
-        Ok((settings, resolved.to_string()))
+        resolved.extend(Table::try_from(&points[0].1)?);
+        let sweep = self.sweep.to_table(expand)?;
+        if !sweep.is_empty() {
+            resolved.insert("sweep".into(), sweep.into());
+        }
+        Ok(Resolved { points, text: resolved.to_string() })
     }
+}
+
+/// A preset, or a file laid over the preset that it names.
+fn read_source(source: &str, presets: &[Preset]) -> Result<Table> {
+    let names = presets.iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ");
+    let preset =
+        |name: &str| presets.iter().find(|preset| preset.name == name).map(|p| p.text.parse::<Table>());
+    let mut settings = match preset(source) {
+        Some(table) => table?,
+        None if Path::new(source).exists() => read_table(Path::new(source))?,
+        None => bail!("`{source}` is neither a file nor one of the presets: {names}"),
+    };
+    let Some(name) = take_text(&mut settings, "preset")? else { return Ok(settings) };
+    let mut base = preset(&name).with_context(|| format!("preset: `{name}` is not one of: {names}"))??;
+    base.remove("title");
+    base.extend(settings);
+    Ok(base)
 }
 
 fn read_table(path: &Path) -> Result<Table> {
     let parse = || -> Result<Table> {
         let text = fs::read_to_string(path)?;
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        Ok(if is_json { serde_json::from_str(&text)? } else { text.parse()? })
+        Ok(if is_json { serde_json::from_str(text.trim_start_matches('\u{feff}'))? } else { text.parse()? })
     };
     parse().with_context(|| format!("cannot read {}", path.display()))
 }
@@ -98,25 +140,12 @@ fn take_text(table: &mut Table, key: &str) -> Result<Option<String>> {
     table.remove(key).map(as_text).transpose()
 }
 
-/// Applies `a.b=VALUE` and returns `a.b`. The value is TOML, or else a bare word or path.
-fn assign(mut table: &mut Table, assignment: &str) -> Result<String> {
-    let (key, text) = assignment.split_once('=').context("expected KEY=VALUE")?;
-    let (key, text) = (key.trim(), text.trim());
-    ensure!(key != "preset", "name it in place of PRESET_OR_FILE, or in the file");
-    let value = match text.parse::<Value>() {
-        Ok(value) => value,
-        Err(error) if text.starts_with(['[', '{', '"', '\'']) => bail!(error),
-        Err(_) => text.into(),
-    };
-    let mut names: Vec<&str> = key.split('.').collect();
-    ensure!(!names.contains(&""), "the key is incomplete");
-    let last = names.pop().unwrap_or(key);
-    for name in names {
-        let inner = table.entry(name).or_insert_with(|| Table::new().into());
-        table = inner.as_table_mut().with_context(|| format!("`{name}` is not a table"))?;
-    }
-    table.insert(last.into(), value);
-    Ok(key.into())
+fn typed<S: DeserializeOwned>(table: Table) -> Result<S> {
+    table.iter().try_for_each(|(key, value)| ensure_finite(key, value))?;
+    serde_path_to_error::deserialize(Value::Table(table)).map_err(|error| {
+        let cause = error.inner().message();
+        if error.path().iter().len() == 0 { anyhow!("{cause}") } else { anyhow!("{}: {cause}", error.path()) }
+    })
 }
 
 /// TOML allows `nan` and `inf`; no setting does.
@@ -131,17 +160,4 @@ fn ensure_finite(key: &str, value: &Value) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// The dotted keys at which two configurations differ.
-pub(super) fn differences(left: &Table, right: &Table) -> Vec<String> {
-    let keys = left.keys().chain(right.keys().filter(|key| !left.contains_key(*key)));
-    keys.flat_map(|key| match (left.get(key), right.get(key)) {
-        (Some(Value::Table(a)), Some(Value::Table(b))) => {
-            differences(a, b).iter().map(|inner| format!("{key}.{inner}")).collect()
-        }
-        (a, b) if a == b => vec![],
-        _ => vec![key.clone()],
-    })
-    .collect()
 }

@@ -1,12 +1,15 @@
 //! What the runner needs from a kind of experiment.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rand::rngs::StdRng;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Seed;
+use super::{RunId, Seed};
 use crate::report::Findings;
+
+/// The extension of the attachment from which a run can be continued.
+pub const CHECKPOINT: &str = "checkpoint";
 
 /// A comparison of variants (step sizes, algorithms), each repeated over independent runs.
 ///
@@ -17,8 +20,11 @@ pub trait Experiment: Sized + Sync {
     const NAME: &'static str;
     /// Keys whose table may be given as the path of a TOML or JSON file.
     const FILE_KEYS: &'static [&'static str] = &[];
+    /// The key that may be raised on a finished folder, if runs can be [resumed](Self::resume). Its value is
+    /// [`Workload::ticks_per_run`], and such runs are simulated one at a time.
+    const LENGTH_KEY: Option<&'static str> = None;
 
-    /// Every key of the configuration but `experiment`, `title` and `preset`.
+    /// Every key of the configuration but `experiment`, `title`, `preset` and `sweep`.
     type Settings: Serialize + DeserializeOwned;
     /// What is known before any run.
     type Plan: Serialize + DeserializeOwned;
@@ -36,16 +42,33 @@ pub trait Experiment: Sized + Sync {
     fn simulate(&self, variant: usize, streams: Vec<StdRng>, tick: &dyn Fn(u64))
     -> Result<Vec<Self::Record>>;
 
-    /// A file to keep beside a record, as its extension and content.
-    fn attachment(_record: &Self::Record) -> Option<(&'static str, &[u8])> {
-        None
+    /// What [`simulate`](Self::simulate) would give for this stream, from the [`CHECKPOINT`] of a shorter run.
+    fn resume(
+        &self,
+        _variant: usize,
+        _stream: StdRng,
+        _checkpoint: &[u8],
+        _tick: &dyn Fn(u64),
+    ) -> Result<Self::Record> {
+        bail!("runs of {} cannot be continued", Self::NAME)
+    }
+
+    /// Files to keep beside a record, as their extensions and contents.
+    fn attachments(_record: &Self::Record) -> Vec<(&'static str, &[u8])> {
+        Vec::new()
     }
 
     /// Printed before the runs start.
     fn briefing(plan: &Self::Plan) -> String;
 
-    /// `records[variant]` holds the finished runs, which may be none.
-    fn findings(plan: &Self::Plan, records: &[Vec<Self::Record>]) -> Result<Findings>;
+    /// `runs[variant]` holds the finished runs, which may be none.
+    fn findings(plan: &Self::Plan, runs: &[Vec<Run<Self::Record>>]) -> Result<Findings>;
+}
+
+/// A run that has finished.
+pub struct Run<R> {
+    pub id: RunId,
+    pub record: R,
 }
 
 pub struct Workload {

@@ -1,131 +1,63 @@
 //! The output folder. Every file appears whole or not at all, so shards can write side by side.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Write};
-use std::num::NonZeroUsize;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::json;
 
-use super::configuration::differences;
-use super::{Configuration, Shard, Workload};
-
-/// Raise it when a stored field changes its meaning, and keep reading every earlier format.
-const FORMAT: u32 = 1;
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+use super::Shard;
+use super::files::{self, IfPresent, SCRATCH, Versioned, lock, names_in, read_versioned, versioned};
+use super::manifest::{Manifest, RELEASE, RunId};
 
 const MANIFEST: &str = "manifest.json";
 const CONFIGURATION: &str = "config.toml";
 const RUNS: &str = "runs";
+const RECORD: &str = "json";
 /// Holds an empty file `I-of-N` for each shard that has started, which the shard locks.
 const SHARDS: &str = "shards";
 const OF: &str = "-of-";
 const LOCK: &str = ".lock";
-/// A file is written here and then renamed. A kill may leave one behind.
-const SCRATCH: &str = ".partial";
-
-/// The envelope of every stored file.
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    content: T,
-}
-
-/// What a folder is about. It is written first and never changed.
-#[derive(Serialize, Deserialize)]
-pub struct Manifest {
-    release: String,
-    pub experiment: String,
-    pub title: String,
-    /// Resolved TOML. A report shows it and never interprets it, so settings are free to change.
-    pub configuration: String,
-    pub variants: usize,
-    runs: usize,
-    /// Runs that are simulated together, and so stay in one shard. One, where it is absent.
-    batch: Option<NonZeroUsize>,
-    plan: serde_json::Value,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct RunId {
-    pub variant: usize,
-    pub run: usize,
-}
-
-impl RunId {
-    fn file(self) -> String {
-        self.file_with("json")
-    }
-
-    pub fn file_with(self, extension: &str) -> String {
-        format!("{RUNS}/{}-{}.{extension}", self.variant, self.run)
-    }
-}
-
-impl Manifest {
-    pub fn new(
-        source: &Configuration,
-        resolved: String,
-        workload: &Workload,
-        plan: serde_json::Value,
-    ) -> Self {
-        Self {
-            release: RELEASE.into(),
-            experiment: source.experiment.clone(),
-            title: source.title.clone(),
-            configuration: resolved,
-            variants: workload.variants,
-            runs: workload.runs,
-            batch: NonZeroUsize::new(workload.batch),
-            plan,
-        }
-    }
-
-    pub fn run_ids(&self) -> impl Iterator<Item = RunId> {
-        (0..self.variants).flat_map(|variant| (0..self.runs).map(move |run| RunId { variant, run }))
-    }
-
-    /// Which of `count` shards does this run.
-    pub fn shard_of(&self, id: RunId, count: usize) -> Shard {
-        let batch = self.batch.map_or(1, usize::from);
-        Shard::of_batch(id.variant * self.runs.div_ceil(batch) + id.run / batch, count)
-    }
-
-    /// `folder` is the one that holds this manifest.
-    fn ensure_same_configuration(&self, other: &Self, folder: &Path) -> Result<()> {
-        let keys = differences(&self.configuration.parse()?, &other.configuration.parse()?).join(", ");
-        ensure!(
-            keys.is_empty(),
-            "{} holds another configuration, which differs in: {keys}",
-            folder.display()
-        );
-        Ok(())
-    }
-}
 
 pub struct Store {
     folder: PathBuf,
     manifest: Manifest,
-    /// The system releases them however the process ends.
     _locks: Vec<File>,
+}
+
+fn run_file(id: RunId, extension: &str) -> String {
+    format!("{RUNS}/{}-{}.{extension}", id.variant, id.run)
+}
+
+fn read_manifest(folder: &Path) -> Result<Manifest> {
+    // Format 1 has no sweeps, and keeps the fields of its one point at the top.
+    let migrate = |format, content: &mut serde_json::Value| {
+        if format == 1 && content.is_object() {
+            content["points"] = json!([content.clone()]);
+        }
+    };
+    Ok(read_versioned(&folder.join(MANIFEST), migrate)?.content)
 }
 
 impl Store {
     /// Opens a folder of results, in which shards may still be at work.
     pub fn open(folder: &Path) -> Result<Self> {
-        let manifest = read(&folder.join(MANIFEST))?;
+        let manifest = read_manifest(folder)?;
         let lock = lock(&folder.join(LOCK), File::try_lock_shared, folder.display())?;
         Ok(Self { folder: folder.into(), manifest, _locks: vec![lock] })
     }
 
-    /// Starts `wanted` in a new or empty folder, or reopens a folder that holds the same configuration.
-    /// Shards share a folder with each other; a whole run has it alone.
-    pub fn claim(folder: &Path, wanted: Manifest, shard: Option<Shard>) -> Result<Self> {
+    /// Starts `wanted` in a new or empty folder, or reopens a folder whose runs all belong to it. That folder may
+    /// differ in its title, in `runs`, and in `length_key`. Shards share a folder; a whole run has it alone.
+    pub fn claim(
+        folder: &Path,
+        wanted: Manifest,
+        length_key: Option<&str>,
+        shard: Option<Shard>,
+    ) -> Result<Self> {
         let (shown, manifest_path) = (folder.display(), folder.join(MANIFEST));
         fs::create_dir_all(folder).with_context(|| format!("cannot create the folder {shown}"))?;
         // Listed first, since another shard may write the manifest and more at any moment.
@@ -136,15 +68,13 @@ impl Store {
         }
         let take = if shard.is_some() { File::try_lock_shared } else { File::try_lock };
         let locks = vec![lock(&folder.join(LOCK), take, &shown)?];
-        let mut store = Self { _locks: locks, folder: folder.into(), manifest: wanted };
         if !manifest_path.exists() {
-            let place = if shard.is_some() { link_unless_present } else { rename };
-            store.write_with(MANIFEST, &versioned(&store.manifest)?, place)?;
+            let if_present = if shard.is_some() { IfPresent::Keep } else { IfPresent::Replace };
+            files::write(folder, MANIFEST, &versioned(&wanted, None)?, if_present)?;
         }
-        let found: Manifest = read(&manifest_path)?;
-        found.ensure_same_configuration(&store.manifest, folder).context("choose another --out")?;
-        store.manifest = found;
-        if !store.path(CONFIGURATION).exists() {
+        let mut store = Self { _locks: locks, folder: folder.into(), manifest: read_manifest(folder)? };
+        let has_changed = store.change_to(wanted, length_key).context("choose another --out")?;
+        if has_changed || !store.path(CONFIGURATION).exists() {
             store.write(CONFIGURATION, store.manifest.configuration.as_bytes())?;
         }
         if let Some(shard) = shard {
@@ -154,28 +84,78 @@ impl Store {
         Ok(store)
     }
 
+    /// Rewrites the manifest if `wanted` differs from it, and says whether it did.
+    fn change_to(&mut self, wanted: Manifest, length_key: Option<&str>) -> Result<bool> {
+        let keys = self.manifest.differences(&wanted)?;
+        self.ensure_none(
+            keys.iter().filter(|&key| key != "title" && key != "runs" && Some(&**key) != length_key),
+        )?;
+        if keys.is_empty() {
+            return Ok(false);
+        }
+        if keys == ["title"] {
+            (self.manifest.title, self.manifest.configuration) = (wanted.title, wanted.configuration);
+        } else {
+            self.ensure_same_release()?;
+            let length_key = length_key.filter(|&key| keys.iter().any(|changed| changed == key));
+            self.ensure_runs_fit(&wanted, length_key)?;
+            self.manifest = wanted;
+        }
+        self.write(MANIFEST, &versioned(&self.manifest, None)?)?;
+        Ok(true)
+    }
+
+    /// No stored run may be left out of `wanted`, be longer than its runs, or be unable to reach their length.
+    fn ensure_runs_fit(&self, wanted: &Manifest, changed_length_key: Option<&str>) -> Result<()> {
+        let shown = self.folder.display();
+        for id in self.manifest.run_ids().filter(|&id| self.has_started(id)) {
+            let point = &wanted.points[id.point];
+            ensure!(id.run < point.runs, "runs: {shown} already holds more than {}", point.runs);
+            let Some(key) = changed_length_key else { continue };
+            let Some(length) = self.read_run::<IgnoredAny>(id)?.length else {
+                bail!("{key}: the runs in {shown} were stored without checkpoints, so it cannot change");
+            };
+            ensure!(Some(length) <= point.length, "{key}: a run in {shown} already has {length}");
+        }
+        Ok(())
+    }
+
+    /// Takes the keys in which this folder differs from what is wanted.
+    fn ensure_none<'a>(&self, keys: impl Iterator<Item = &'a String>) -> Result<()> {
+        let (shown, keys) = (self.folder.display(), keys.cloned().collect::<Vec<_>>().join(", "));
+        ensure!(keys.is_empty(), "{shown} holds another configuration, which differs in: {keys}");
+        Ok(())
+    }
+
     /// Copies in the finished runs of other folders, unless any of them holds something else.
     pub fn merge(&self, folders: &[PathBuf]) -> Result<()> {
         let others = folders.iter().map(|folder| Self::open(folder)).collect::<Result<Vec<_>>>()?;
-        for Self { folder, manifest, .. } in &others {
-            let (theirs, ours) = (&manifest.release, &self.manifest.release);
+        for other in &others {
+            let (theirs, ours) = (&other.manifest.release, &self.manifest.release);
             let check = || {
-                ensure!(theirs == ours, "release {theirs} began {}, not {ours}", folder.display());
-                manifest.ensure_same_configuration(&self.manifest, folder)
+                ensure!(theirs == ours, "release {theirs} began {}, not {ours}", other.folder.display());
+                other.ensure_none(
+                    other.manifest.differences(&self.manifest)?.iter().filter(|&key| key != "title"),
+                )
             };
             check().with_context(|| format!("cannot merge into {}", self.folder.display()))?;
         }
-        for other in &others {
-            for part in [SHARDS, RUNS] {
-                let mut names = names_in(&other.path(part))?;
-                // A record goes after its attachment: it marks the run as finished.
-                names.sort_by_key(|name| name.ends_with(".json"));
-                for name in names.iter().map(|name| format!("{part}/{name}")) {
-                    let source = other.path(&name);
-                    if !self.path(&name).exists() {
-                        let bytes =
-                            fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
-                        self.write(&name, &bytes)?;
+        others.iter().try_for_each(|other| self.copy_from(other))
+    }
+
+    fn copy_from(&self, other: &Self) -> Result<()> {
+        let markers = names_in(&other.path(SHARDS))?.into_iter().map(|name| format!("{SHARDS}/{name}"));
+        markers.filter(|name| !self.path(name).exists()).try_for_each(|name| self.write(&name, &[]))?;
+        let names = names_in(&other.path(RUNS))?;
+        let mut extensions: BTreeSet<_> =
+            names.iter().filter_map(|name| Some(name.split_once('.')?.1)).collect();
+        extensions.remove(RECORD);
+        for id in self.manifest.run_ids() {
+            if other.has_finished(id)? && !self.has_finished(id)? {
+                // The record goes last: it marks the run as finished.
+                for extension in extensions.iter().chain([&RECORD]) {
+                    if let Some(bytes) = other.attachment(id, extension)? {
+                        self.attach(id, extension, &bytes)?;
                     }
                 }
             }
@@ -207,99 +187,62 @@ impl Store {
         &self.manifest
     }
 
-    pub fn plan<P: DeserializeOwned>(&self) -> Result<P> {
-        P::deserialize(&self.manifest.plan)
+    pub fn plan<P: DeserializeOwned>(&self, point: usize) -> Result<P> {
+        P::deserialize(&self.manifest.points[point].plan)
             .with_context(|| format!("cannot read {}", self.path(MANIFEST).display()))
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
 
-    pub fn has(&self, id: RunId) -> bool {
-        self.path(&id.file()).exists()
+    pub fn path_of(&self, id: RunId, extension: &str) -> PathBuf {
+        self.path(&run_file(id, extension))
+    }
+
+    /// Whether the run has a record, of this length or of a shorter one.
+    pub fn has_started(&self, id: RunId) -> bool {
+        self.path_of(id, RECORD).exists()
+    }
+
+    pub fn has_finished(&self, id: RunId) -> Result<bool> {
+        let can_grow = self.manifest.points[id.point].length.is_some();
+        Ok(if can_grow { self.load::<IgnoredAny>(id)?.is_some() } else { self.has_started(id) })
+    }
+
+    /// The record of a run that has finished.
+    pub fn load<R: DeserializeOwned>(&self, id: RunId) -> Result<Option<R>> {
+        let wanted = self.manifest.points[id.point].length;
+        let stored = self.has_started(id).then(|| self.read_run(id)).transpose()?;
+        Ok(stored.filter(|run| run.length.is_none() || run.length >= wanted).map(|run| run.content))
+    }
+
+    fn read_run<R: DeserializeOwned>(&self, id: RunId) -> Result<Versioned<R>> {
+        read_versioned(&self.path_of(id, RECORD), |_, _| ())
+            .context("a stored run is unreadable (delete it, and `run` repeats it)")
     }
 
     pub fn save(&self, id: RunId, record: &impl Serialize) -> Result<()> {
-        self.write(&id.file(), &versioned(record)?)
+        self.attach(id, RECORD, &versioned(record, self.manifest.points[id.point].length)?)
     }
 
-    pub fn load<R: DeserializeOwned>(&self, id: RunId) -> Result<R> {
-        read(&self.path(&id.file())).context("a stored run is unreadable (delete it, and `run` repeats it)")
+    pub fn attachment(&self, id: RunId, extension: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path_of(id, extension);
+        path.exists()
+            .then(|| fs::read(&path))
+            .transpose()
+            .with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// Writes or replaces a file atomically.
-    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.write_with(name, bytes, rename)
+    pub fn attach(&self, id: RunId, extension: &str, bytes: &[u8]) -> Result<()> {
+        self.write(&run_file(id, extension), bytes)
     }
 
-    fn write_with(&self, name: &str, bytes: &[u8], place: fn(&Path, &Path) -> io::Result<()>) -> Result<()> {
-        // Random, since process ids repeat across machines.
-        let scratch_name = format!("{}.{:x}", name.replace('/', "-"), RandomState::new().hash_one(name));
-        let (path, partial) = (self.path(name), self.path(SCRATCH).join(scratch_name));
-        let attempt = || {
-            [&path, &partial].into_iter().try_for_each(|file| create_folder_of(file))?;
-            let mut file = File::create_new(&partial)?;
-            file.write_all(bytes)?;
-            file.sync_all()?;
-            place(&partial, &path)
-        };
-        attempt().with_context(|| format!("cannot write {}", path.display()))
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        files::write(&self.folder, name, bytes, IfPresent::Replace)
     }
-}
-
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to)
-}
-
-/// Of several processes exactly one succeeds, on NFS too, and the others leave its file as it is.
-fn link_unless_present(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::hard_link(from, to) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        _ => fs::remove_file(from),
-    }
-}
-
-fn create_folder_of(file: &Path) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all)
-}
-
-/// None, where there is no such folder.
-fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let names: io::Result<_> = match fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        entries => entries.and_then(|entries| {
-            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
-        }),
-    };
-    names.with_context(|| format!("cannot list {}", folder.display()))
-}
-
-fn lock(path: &Path, take: fn(&File) -> Result<(), TryLockError>, subject: impl Display) -> Result<File> {
-    // NFS gives a shared lock only to a reader, and an exclusive one only to a writer.
-    let file = create_folder_of(path)
-        .and_then(|()| File::options().read(true).append(true).create(true).open(path))
-        .with_context(|| format!("cannot write to {subject}"))?;
-    match take(&file) {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => bail!("another process is using {subject}"),
-        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {subject}")),
-    }
-}
-
-fn versioned(content: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(serde_json::to_vec(&Versioned { format: FORMAT, content })?)
-}
-
-fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let attempt = || {
-        let Versioned { format, content } =
-            serde_json::from_slice::<Versioned<serde_json::Value>>(&fs::read(path)?)?;
-        ensure!(
-            format <= FORMAT,
-            "it has format {format}, and this release reads up to {FORMAT}; use a newer one"
-        );
-        Ok(T::deserialize(content)?)
-    };
-    attempt().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -36,6 +36,23 @@ fn on_bairds_example_only_td0_diverges() {
 }
 
 #[test]
+fn an_error_that_grows_is_diverging_long_before_it_passes_the_limit() {
+    let program = Program::new();
+    let verdicts = |line: &str, folder: &str| -> Vec<String> {
+        program.succeeds(&format!("run {line} --set runs=4 --set iterations=1e4 --out {folder}"));
+        program.summary(folder)["outcome"].str().unwrap().iter().flatten().map(String::from).collect()
+    };
+    assert_eq!(verdicts("sa-baird", "baird"), ["diverging", "completed", "completed", "completed"]);
+    // From the solution itself, noise alone raises the error. A step just past 2/A makes it grow without end.
+    let scalar = "problem.matrices = {mean = {a11 = [[1]], b1 = [0]}, noise.v_variance = 1}";
+    program.write("scalar.toml", &format!("experiment = 'stochastic-approximation'\n{scalar}"));
+    assert_eq!(
+        verdicts("scalar.toml --sweep beta.constant=[0.1,2.0005]", "scalar"),
+        ["completed", "diverging"]
+    );
+}
+
+#[test]
 fn every_preset_and_example_runs_even_once_and_briefly() {
     let program = Program::new();
     let listed = program.succeeds("list");

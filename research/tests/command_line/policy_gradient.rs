@@ -1,6 +1,6 @@
 //! Training, its refusals, and saved policies.
 
-use crate::program::{CRATE, Program, numbers};
+use crate::program::{Program, numbers};
 
 const BRIEFLY: &str = "--set runs=1 --set epochs=2 --set measure_episodes=2 --set evaluation_episodes=2";
 
@@ -17,7 +17,20 @@ fn every_preset_runs_all_four_methods() {
         assert_eq!(methods, ["method", "reinforce", "a2c", "evv", "evm"]);
         assert!(!summary.contains("NaN") && !summary.contains("inf,"), "{summary}");
     }
-    assert!(program.path("unlock/figures/reward-relative-k2.svg").exists());
+    let drawn = |name: &str| program.path(&format!("{name}-k2.svg")).exists();
+    assert!(drawn("unlock/figures/reward-relative") && drawn("unlock/figures/time"));
+    // A ratio of negative rewards is not drawn.
+    assert!(drawn("cartpole-1/figures/reward-ratio") && !drawn("acrobot/figures/reward-ratio"));
+}
+
+#[test]
+fn the_baseline_has_its_own_learning_rate() {
+    let program = Program::new();
+    let line = "run cartpole-1 --set runs=1 --set methods=a2c --set epochs=100 --set learning_rate=0";
+    program.succeeds(&format!("{line} --sweep baseline_learning_rate=[0,0.03] --out out"));
+    let [rewards, ratios] =
+        ["final_reward", "variance_ratio"].map(|column| numbers(&program.summary("out"), column));
+    assert!(rewards[0] == rewards[1] && ratios[0] > 0.9 && ratios[1] < 0.5, "{ratios:?}");
 }
 
 #[test]
@@ -60,11 +73,7 @@ fn training_depends_on_the_seed_and_not_on_threads_or_measuring() {
 #[test]
 fn a_stored_policy_earns_again_what_it_earned() {
     let program = Program::new();
-    for name in ["manifest.json", "runs/0-0.json", "runs/0-0.safetensors"] {
-        std::fs::create_dir_all(program.path("old/runs")).unwrap();
-        let stored = format!("{CRATE}/tests/stored/format-1-policy-gradient/{name}");
-        std::fs::copy(stored, program.path(&format!("old/{name}"))).unwrap();
-    }
+    program.copy_stored("format-1-policy-gradient", "old");
     program.succeeds("report old");
     let recorded = numbers(&program.summary("old"), "policy_value")[0];
     let printed = program.succeeds("evaluate old --episodes 400");

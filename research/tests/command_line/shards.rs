@@ -1,7 +1,6 @@
 //! Shards, side by side in one folder or each in its own.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::thread;
 
 use crate::program::Program;
@@ -14,20 +13,6 @@ const EXPERIMENTS: [&str; 4] = [
     "run wsm-put --set runs=2 --set dates=[2,5] --set training_paths=500 --set test_paths=500",
     "run tractability --set runs=2 --set assets=[1,2] --set bermudan_widths=[1,2] --set american_widths=[2,4]",
 ];
-
-/// Every file under `runs/`, without its timings.
-fn runs(program: &Program, folder: &str) -> BTreeMap<String, Vec<u8>> {
-    let read = |entry: std::io::Result<fs::DirEntry>| {
-        let path = entry.unwrap().path();
-        let mut bytes = fs::read(&path).unwrap();
-        if let Ok(mut record) = serde_json::from_slice::<serde_json::Value>(&bytes) {
-            record["content"]["cpu_seconds"].take();
-            bytes = record.to_string().into();
-        }
-        (path.file_name().unwrap().to_str().unwrap().into(), bytes)
-    };
-    fs::read_dir(program.path(folder).join("runs")).unwrap().map(read).collect()
-}
 
 #[test]
 fn merged_shards_equal_the_unsharded_run() {
@@ -43,15 +28,12 @@ fn merged_shards_equal_the_unsharded_run() {
         program.succeeds(&format!("{line} --shard 1/2 --out first"));
         program.succeeds(&format!("{line} --shard 2/2 --out second"));
         let (whole, parts) =
-            (runs(program, "whole"), ["first", "second"].map(|part| runs(program, part).len()));
+            (program.runs("whole"), ["first", "second"].map(|part| program.runs(part).len()));
         assert!(parts[0] > 0 && parts[1] > 0 && parts[0] + parts[1] == whole.len(), "{line}");
         program.succeeds("report first second");
 
         for merged in ["shared", "first"] {
-            assert!(runs(program, merged) == whole, "{line}");
-            if !program.read("whole/runs/0-0.json").contains("cpu_seconds") {
-                program.assert_same_results("whole", merged);
-            }
+            program.assert_same_results("whole", merged);
         }
     }
 }
@@ -75,14 +57,14 @@ fn shards_of_another_configuration_are_named_and_not_merged() {
     program.succeeds(&format!("{TOY} --shard 1/3 --out a"));
     program.succeeds(&format!("{TOY} --shard 2/3 --out b"));
     program.succeeds(&format!("{TOY} --set seed=1 --shard 3/3 --out c"));
-    let before = runs(&program, "a");
+    let before = program.runs("a");
     program.refuses("report a b c", "c holds another configuration, which differs in: seed");
     program.refuses(&format!("{TOY} --set seed=1 --shard 3/3 --out a"), "differs in: seed");
     program.refuses("report a absent", "absent/manifest.json");
     let manifest = program.read("b/manifest.json");
     program.write("b/manifest.json", &manifest.replace(env!("CARGO_PKG_VERSION"), "0.0.0"));
     program.refuses("report a b", "release 0.0.0 began b");
-    assert!(runs(&program, "a") == before);
+    assert!(program.runs("a") == before);
 }
 
 #[test]

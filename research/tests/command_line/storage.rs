@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use crate::program::{CRATE, Program, numbers};
+use crate::program::{Program, numbers};
 
 const SMALL: &str = "run sa-toy --set runs=3 --set iterations=100";
 
@@ -87,17 +87,30 @@ fn damaged_or_foreign_files_are_named() {
 #[test]
 fn format_1_still_opens() {
     let program = Program::new();
-    for name in ["manifest.json", "runs/0-0.json", "runs/0-1.json", "runs/1-0.json", "runs/1-1.json"] {
-        program.write(
-            &format!("old/{name}"),
-            &fs::read_to_string(format!("{CRATE}/tests/stored/format-1/{name}")).unwrap(),
-        );
-    }
+    program.copy_stored("format-1", "old");
     assert!(program.succeeds("report old").contains("2 of 2 diverged"));
     let stored = |run: u8| {
-        let file: serde_json::Value =
-            serde_json::from_str(&program.read(&format!("old/runs/1-{run}.json"))).unwrap();
-        file["content"]["theta_error"].as_array().unwrap().last().unwrap().as_f64().unwrap()
+        program.record(&format!("old/runs/1-{run}.json"))["theta_error"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()
+            .as_f64()
+            .unwrap()
     };
     assert_eq!(numbers(&program.curves("old"), "theta_error").last(), Some(&((stored(0) + stored(1)) / 2.0)));
+}
+
+/// Likewise for `tests/stored/format-2`, which is a sweep.
+#[test]
+fn format_2_still_opens() {
+    let program = Program::new();
+    program.copy_stored("format-2", "old");
+    assert!(program.succeeds("report old").contains("4 of 4 runs have finished"));
+    let stored =
+        |run: u8| program.record(&format!("old/runs/1-{run}.json"))["policy_value"].as_f64().unwrap();
+    let summary = program.summary("old");
+    assert_eq!(numbers(&summary, "learning_rate"), [0.001, 0.01]);
+    assert_eq!(numbers(&summary, "policy_value")[1], (stored(0) + stored(1)) / 2.0);
+    program.succeeds("evaluate old --episodes 2");
 }

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Start;
 use super::input::{self, LARGEST, MOST_DIMENSIONS, MOST_STATES, Rows};
 use super::{GaussianNoise, Noise, Problem, Samples};
 use crate::approximation::chain::{Chain, Move};
 use crate::approximation::linalg::{Matrix, Vector};
-use crate::approximation::settings::Start;
 use crate::approximation::system::System;
 use crate::runner::values::ensure_within;
 

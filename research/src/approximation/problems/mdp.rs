@@ -3,10 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Start;
+use super::value_errors::ValueErrors;
 use super::{Problem, Samples};
 use crate::approximation::chain::{Chain, Move};
-use crate::approximation::linalg::{Matrix, out_of_range};
-use crate::approximation::settings::Start;
+use crate::approximation::linalg::{Matrix, Vector, out_of_range};
 use crate::approximation::temporal_difference::{Algorithm, Evaluation, Transition};
 
 /// A direction of the features this much weaker than the strongest is rounding error.
@@ -56,14 +57,37 @@ impl Mdp {
         let notes = self.notes(visited.len(), basis.as_ref());
 
         let features = basis.as_ref().map_or_else(|| self.features.clone(), |basis| &self.features * basis);
+        let value_errors = self.value_errors(&trajectory, &visited, &features);
         let chain =
             if self.sampling == Sampling::Iid { Chain::independent(trajectory.law()) } else { trajectory };
         let problem = |&algorithm: &Algorithm| {
             let evaluation =
                 Evaluation { algorithm, features: features.clone(), transitions: self.transitions() };
-            Problem::sampled(chain.clone(), Samples::Transitions(evaluation), basis.clone(), start)
+            let problem =
+                Problem::sampled(chain.clone(), Samples::Transitions(evaluation), basis.clone(), start)?;
+            Ok(Problem { value_errors: Some(value_errors.clone()), ..problem })
         };
         Ok((algorithms.iter().map(problem).collect::<Result<_>>()?, notes))
+    }
+
+    /// The target policy takes only actions that the behaviour policy takes, so it never leaves the visited states.
+    fn value_errors(&self, trajectory: &Chain, visited: &[usize], features: &Matrix) -> ValueErrors {
+        let (size, row) = (visited.len(), |state| visited.binary_search(&state).ok());
+        let (mut shares, mut rewards, mut kernel) =
+            (Vector::zeros(size), Vector::zeros(size), Matrix::zeros(size, size));
+        for (observation, share) in trajectory.law() {
+            shares[visited.partition_point(|&state| state < self.outcomes[observation].from)] += share;
+        }
+        for &Outcome { from, to, probability, reward, weight } in &self.outcomes {
+            let Some(from) = row(from) else { continue };
+            rewards[from] += probability * weight * reward;
+            // A terminal state has no row, and is worth zero.
+            if let Some(to) = row(to) {
+                kernel[(from, to)] += probability * weight * self.discount;
+            }
+        }
+        let features = Matrix::from_fn(size, features.ncols(), |i, j| features[(visited[i], j)]);
+        ValueErrors::new(&features, &shares, &kernel, &rewards)
     }
 
     fn transitions(&self) -> Vec<Transition> {

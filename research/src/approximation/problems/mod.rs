@@ -8,17 +8,18 @@ mod mdp_settings;
 #[cfg(test)]
 mod tests;
 mod toy;
+mod value_errors;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::chain::Chain;
-use super::linalg::{Matrix, Vector, stack};
-use super::settings::{Settings, Start};
+use super::linalg::{self, Matrix, Vector, stack};
 use super::system::{Solution, System};
 use super::temporal_difference::{Algorithm, Evaluation};
 use crate::runner::Seed;
 use crate::runner::values::ensure_distinct;
+use value_errors::ValueErrors;
 
 pub struct Problem {
     pub mean: System,
@@ -28,6 +29,18 @@ pub struct Problem {
     pub start: Vector,
     /// Where features are redundant, all the above is in this orthonormal basis of their span.
     pub basis: Option<Matrix>,
+    /// The part of the given `θ₀` outside that span, which no update moves.
+    idle: Option<Vector>,
+    /// For temporal differences.
+    pub value_errors: Option<ValueErrors>,
+}
+
+/// `θ₀` and `w₀`; zero where left out.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `theta` or `w`")]
+pub struct Start {
+    pub theta: Option<Vec<f64>>,
+    pub w: Option<Vec<f64>>,
 }
 
 pub enum Noise {
@@ -97,9 +110,18 @@ impl Problem {
             }
             _ => Ok(Vector::zeros(size)),
         };
+        let given = start.theta.as_deref().map(linalg::vector);
         let start =
             stack(&part("start.theta", &start.theta, mean.slow)?, &part("start.w", &start.w, mean.fast())?);
-        Ok(Self { solution: mean.solve()?, mean, noise, start, basis })
+        let idle =
+            given.zip(basis.as_ref()).map(|(given, basis)| given - basis * start.subrows(0, mean.slow));
+        Ok(Self { solution: mean.solve()?, mean, noise, start, basis, idle, value_errors: None })
+    }
+
+    /// θ in the coordinates of the configuration.
+    pub fn as_given(&self, theta: Vector) -> Vec<f64> {
+        let spanned = self.basis.iter().fold(theta, |theta, basis| basis * theta);
+        self.idle.iter().fold(spanned, |theta, idle| theta + idle).iter().copied().collect()
     }
 
     fn sampled(chain: Chain, samples: Samples, basis: Option<Matrix>, start: &Start) -> Result<Self> {
@@ -124,11 +146,15 @@ pub struct ProblemSettings {
 }
 
 /// A problem for each algorithm, and notes on what was made of the input.
-pub fn build(settings: &Settings) -> Result<(Vec<Problem>, Vec<String>)> {
-    let Settings { algorithms, problem, .. } = settings;
+pub fn build(
+    problem: &ProblemSettings,
+    algorithms: &[Algorithm],
+    start: Option<&Start>,
+    seed: u64,
+) -> Result<(Vec<Problem>, Vec<String>)> {
     let origin = Start::default();
-    let start = settings.start.as_ref().unwrap_or(&origin);
-    let instance = |own_seed: Option<u64>| Seed(own_seed.unwrap_or(settings.seed)).for_instance();
+    let start = start.unwrap_or(&origin);
+    let instance = |own_seed: Option<u64>| Seed(own_seed.unwrap_or(seed)).for_instance();
     let alone = |problem: Problem| {
         ensure!(algorithms.is_empty(), "algorithms: only an MDP takes them; remove them, or set them to []");
         Ok((vec![problem], Vec::new()))

@@ -2,10 +2,10 @@
 
 use faer::linalg::solvers::Solve;
 
+use super::Start;
 use super::garnet::Garnet;
 use crate::approximation::fixtures::experiment;
 use crate::approximation::linalg::{Matrix, Vector, identity, stack};
-use crate::approximation::settings::Start;
 use crate::approximation::temporal_difference::Algorithm::{Gtd, Gtd2, Td0, Tdc};
 use crate::runner::Seed;
 

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
+use super::Start;
 use super::{GaussianNoise, Noise, Problem, input};
 use crate::approximation::linalg::{Matrix, Vector, identity};
-use crate::approximation::settings::Start;
 use crate::approximation::system::System;
 use crate::runner::values::{ensure_within, optional_whole, whole};
 

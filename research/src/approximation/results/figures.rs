@@ -12,35 +12,62 @@ struct Quantity {
     name: &'static str,
     title: &'static str,
     formula: &'static str,
-    curve: for<'a> fn(&'a Outcome) -> &'a [Estimate],
-    /// It belongs to θ, which steps by β and has a predicted error.
-    is_slow: bool,
+    /// Its column. An error of the value function is drawn beside that of the averaged iterate.
+    error: &'static str,
+    /// The step size that it should be of the order of.
+    order: Option<Timescale>,
 }
 
-const QUANTITIES: [Quantity; 3] = [
+#[derive(Clone, Copy, PartialEq)]
+enum Timescale {
+    Slow,
+    Fast,
+}
+
+const QUANTITIES: [Quantity; 5] = [
     Quantity {
         name: "theta",
         title: "Error of θ",
         formula: "E‖θ − θ*‖²",
-        curve: |o| &o.theta_error,
-        is_slow: true,
+        error: "theta_error",
+        order: Some(Timescale::Slow),
     },
     Quantity {
-        name: "w", title: "Error of w", formula: "E‖w − w*‖²", curve: |o| &o.w_error, is_slow: false
+        name: "w",
+        title: "Error of w",
+        formula: "E‖w − w*‖²",
+        error: "w_error",
+        order: Some(Timescale::Fast),
     },
     Quantity {
         name: "tracking",
         title: "Tracking error",
         formula: "E‖w − w*(θ)‖²",
-        curve: |o| &o.tracking_error,
-        is_slow: false,
+        error: "tracking_error",
+        order: Some(Timescale::Fast),
+    },
+    Quantity {
+        name: "bellman",
+        title: "Projected Bellman error",
+        formula: "E‖Π(TΦθ − Φθ)‖²",
+        error: "bellman_error",
+        order: None,
+    },
+    Quantity {
+        name: "value",
+        title: "Value error",
+        formula: "E‖Φθ − v‖²",
+        error: "value_error",
+        order: None,
     },
 ];
 
 pub fn all(plan: &Plan, outcomes: &[Outcome]) -> Vec<Figure> {
-    let both =
-        |quantity| [true, false].map(|normalised| View { plan, quantity, normalised }.figure(outcomes));
-    QUANTITIES.iter().flat_map(both).filter(|figure| !figure.series.is_empty()).collect()
+    let views = QUANTITIES
+        .iter()
+        .flat_map(|quantity| [true, false].map(|normalised| View { plan, quantity, normalised }));
+    let shown = views.filter(|view| view.quantity.order.is_some() || !view.normalised);
+    shown.map(|view| view.figure(outcomes)).filter(|figure| !figure.series.is_empty()).collect()
 }
 
 struct View<'a> {
@@ -51,28 +78,42 @@ struct View<'a> {
 
 impl View<'_> {
     fn figure(&self, outcomes: &[Outcome]) -> Figure {
-        let Quantity { name, title, formula, curve, is_slow } = self.quantity;
-        let points = |outcome: &Outcome| self.points(outcome.variant, curve(outcome).iter().copied());
-        let bounded = outcomes.iter().filter(|outcome| outcome.diverged_runs == 0).flat_map(points);
+        let Quantity { name, title, formula, error, order } = self.quantity;
+        let points = |outcome: &Outcome, error: &str| {
+            self.points(outcome.variant, outcome.curve(error).iter().copied())
+        };
+        let bounded =
+            outcomes.iter().filter(|outcome| outcome.diverged_runs == 0).flat_map(|o| points(o, error));
         let highest = bounded.map(|(_, y)| y.value).reduce(f64::max).filter(|&value| value > 0.0);
         let mut series = Vec::new();
-        for (index, outcome) in outcomes.iter().enumerate().filter(|(_, o)| !curve(o).is_empty()) {
+        for (index, outcome) in outcomes.iter().enumerate().filter(|(_, o)| !o.curve(error).is_empty()) {
             let remark = if outcome.diverged_runs > 0 { " (diverged)" } else { "" };
+            let single = |(_, errors): (usize, Vec<f64>)| {
+                let points = self.points(outcome.variant, errors.into_iter().map(Estimate::exact));
+                points.into_iter().map(|(x, y)| (x, y.value)).collect()
+            };
+            let runs = outcome.rows.values_by("run", error).into_iter().map(single);
             let label = format!("{}{remark}", outcome.label);
-            series.push(Series {
-                label,
-                colour: Some(index),
-                stroke: Stroke::Solid,
-                points: points(outcome),
-            });
+            series
+                .push(Series::new(label, Some(index), Stroke::Solid, points(outcome, error)).with_runs(runs));
+            if order.is_none() {
+                let (label, averaged) =
+                    (format!("{}, averaged", outcome.label), points(outcome, &format!("averaged_{error}")));
+                series.push(
+                    Series::new(label, Some(index), Stroke::Dashed, averaged)
+                        .with_runs((0..outcome.runs).map(|_| Vec::new())),
+                );
+            }
         }
-        if *is_slow {
+        if *order == Some(Timescale::Slow) {
             series.extend(self.predictions(outcomes));
         }
+        let is_shown = |value: f64| highest.is_none_or(|highest| value <= HEADROOM * highest);
         for each in &mut series {
-            each.points.retain(|(_, y)| highest.is_none_or(|highest| y.value <= HEADROOM * highest));
+            each.points.retain(|(_, y)| is_shown(y.value));
+            each.runs.iter_mut().for_each(|run| run.retain(|&(_, y)| is_shown(y)));
         }
-        let step = if *is_slow { "β" } else { "γ" };
+        let step = if *order == Some(Timescale::Slow) { "β" } else { "γ" };
         let [name, title, formula] = match self.normalised {
             true => [
                 format!("{name}-normalised"),
@@ -81,7 +122,14 @@ impl View<'_> {
             ],
             false => [name, title, formula].map(ToString::to_string),
         };
-        Figure { name, title, x: ("step k".into(), Scale::Log), y: (formula, Scale::Log), series }
+        Figure {
+            name,
+            title,
+            x: ("step k".into(), Scale::Log),
+            categories: Vec::new(),
+            y: (formula, Scale::Log),
+            series,
+        }
     }
 
     /// `Iₖ`, and `Iₖ` plus the transient. They do not depend on γ, so each algorithm has one pair.
@@ -89,7 +137,8 @@ impl View<'_> {
         let mut series = Vec::new();
         for (problem, theory) in self.plan.problems.iter().enumerate() {
             let own = outcomes.iter().enumerate().filter(|(_, outcome)| outcome.variant.problem == problem);
-            let Some((index, longest)) = own.rev().max_by_key(|(_, outcome)| outcome.theta_error.len())
+            let Some((index, longest)) =
+                own.rev().max_by_key(|(_, outcome)| outcome.curve("theta_error").len())
             else {
                 continue;
             };
@@ -104,24 +153,20 @@ impl View<'_> {
             for (name, stroke, values) in
                 lines.into_iter().filter(|(.., values)| values.iter().any(|&value| value > 0.0))
             {
-                let exact = values
-                    .into_iter()
-                    .take(longest.theta_error.len())
-                    .map(|value| Estimate { value, interval: None });
+                let exact = values.into_iter().take(longest.curve("theta_error").len()).map(Estimate::exact);
                 let points = self.points(longest.variant, exact);
-                series.push(Series {
-                    label: format!("{prefix}{name}"),
-                    colour: algorithm.map(|_| index),
-                    stroke,
-                    points,
-                });
+                series.push(Series::new(format!("{prefix}{name}"), algorithm.map(|_| index), stroke, points));
             }
         }
         series
     }
 
     fn points(&self, variant: &Variant, values: impl Iterator<Item = Estimate>) -> Vec<(f64, Estimate)> {
-        let sizes = if self.quantity.is_slow { Some(&variant.beta) } else { variant.gamma.as_ref() };
+        let sizes = if self.quantity.order == Some(Timescale::Slow) {
+            Some(&variant.beta)
+        } else {
+            variant.gamma.as_ref()
+        };
         let divisor = |i: usize| sizes.filter(|_| self.normalised).map_or(1.0, |sizes| sizes[i]);
         values.enumerate().map(|(i, value)| (self.plan.steps[i] as f64, value.over(divisor(i)))).collect()
     }

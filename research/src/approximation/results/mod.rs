@@ -3,33 +3,33 @@
 mod figures;
 mod frames;
 mod outcome;
+mod runs;
 mod tables;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::stored::{Plan, Record, Variant};
-use crate::report::{Block, Findings};
+use crate::report::frame::{Rows, stack};
+use crate::report::{Better, Block, CURVES, Findings, RUNS, SUMMARY, Scale, Scores};
+use crate::runner::Run;
 use outcome::Outcome;
 pub use tables::assumptions;
 
-pub fn findings(plan: &Plan, records: &[Vec<Record>]) -> Result<Findings> {
-    let mut all = plan
-        .variants
-        .iter()
-        .zip(records)
-        .flat_map(|(variant, runs)| runs.iter().map(move |run| (variant, run)));
-    ensure!(
-        all.all(|(variant, run)| fits(plan, variant, run)),
-        "a file in runs/ comes from another experiment"
-    );
-    let outcomes: Vec<_> =
-        plan.variants.iter().zip(records).map(|(variant, runs)| Outcome::new(plan, variant, runs)).collect();
+pub fn findings(plan: &Plan, stored: &[Vec<Run<Record>>]) -> Result<Findings> {
+    let (mut outcomes, mut thetas) = (Vec::new(), Vec::new());
+    for (variant, own) in plan.variants.iter().zip(stored) {
+        outcomes.push(Outcome::new(plan, variant, runs::rows(plan, variant, own)?));
+        thetas.push(Rows(runs::final_thetas(plan, variant, own)?));
+    }
     let mut blocks = vec![Block::Text(format!(
         "Slopes are of log error against log step size from step {} on; theory says 1. The error over I_k is averaged \
-         over the second half of the run. A variant's curves end where the first of its runs diverges.",
+         over the second half of the run. A variant's curves end where the first of its runs diverges. A variant is \
+         diverging if its θ error ends above what its start and the noise explain.",
         plan.fit_from
     ))];
     blocks.extend(plan.notes.iter().cloned().map(Block::Text));
+    blocks.extend(tables::values(&outcomes));
+    blocks.extend(tables::final_theta(&outcomes, &thetas));
     blocks.extend([
         Block::Heading("Errors".into()),
         Block::Text(
@@ -47,15 +47,20 @@ pub fn findings(plan: &Plan, records: &[Vec<Record>]) -> Result<Findings> {
         Block::Table(assumptions(plan)),
     ]);
     blocks.extend(plan.problems.iter().flat_map(tables::theory));
-    let (curves, summary) = (frames::curves(plan, &outcomes)?, frames::summary(&outcomes)?);
-    Ok(Findings { curves, summary, headline: tables::headline(&outcomes), blocks })
-}
-
-fn fits(plan: &Plan, variant: &Variant, record: &Record) -> bool {
-    let length = plan.steps.partition_point(|&k| record.diverged_at.is_none_or(|end| k < end));
-    let fast_length = if variant.gamma.is_some() { length } else { 0 };
-    [&record.theta_error, &record.w_error, &record.tracking_error].map(Vec::len)
-        == [length, fast_length, fast_length]
+    let scores =
+        outcomes.iter().map(|outcome| (outcome.label.clone(), outcome.end.theta_errors.clone())).collect();
+    Ok(Findings {
+        frames: vec![
+            (RUNS, stack(outcomes.iter().map(|outcome| outcome.rows.0.clone()))?),
+            (CURVES, frames::curves(plan, &outcomes)?),
+            (SUMMARY, frames::summary(&outcomes)?),
+            ("theta.csv", stack(thetas.into_iter().map(|rows| rows.0))?),
+        ],
+        headline: tables::headline(&outcomes),
+        warning: None,
+        blocks,
+        scores: Scores { name: "final θ error", better: Better::Lower, scale: Scale::Log, variants: scores },
+    })
 }
 
 /// Such as "gtd, σ = 0.5".

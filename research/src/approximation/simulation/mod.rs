@@ -28,6 +28,11 @@ trait Ensemble {
 
     /// `z − z*`
     fn deviation(&self, run: usize) -> Vector;
+
+    /// The mean of `θ₀, …, θₖ`, less `θ*`, where it is kept.
+    fn averaged_deviation(&self, _run: usize) -> Option<Vector> {
+        None
+    }
 }
 
 fn ensemble(problem: &Problem, streams: Vec<StdRng>) -> Box<dyn Ensemble + '_> {
@@ -70,8 +75,16 @@ pub fn simulate(
             }
         }
         for (run, record) in surviving(&mut records) {
-            measure(problem, &ensemble.deviation(run), record);
+            measure(problem, &ensemble.deviation(run), ensemble.averaged_deviation(run), record);
         }
+    }
+    let slow = problem.mean.slow;
+    let as_given = |deviation: Vector| {
+        problem.as_given(deviation.subrows(0, slow) + problem.solution.fixed_point.subrows(0, slow))
+    };
+    for (run, record) in surviving(&mut records) {
+        record.final_theta = as_given(ensemble.deviation(run));
+        record.final_averaged_theta = ensemble.averaged_deviation(run).map(as_given).unwrap_or_default();
     }
     tick(runs * (steps.last().unwrap_or(&0) - k));
     records
@@ -81,11 +94,19 @@ fn surviving(records: &mut [Record]) -> impl Iterator<Item = (usize, &mut Record
     records.iter_mut().enumerate().filter(|(_, record)| record.diverged_at.is_none())
 }
 
-fn measure(problem: &Problem, deviation: &Vector, record: &mut Record) {
+fn measure(problem: &Problem, deviation: &Vector, averaged: Option<Vector>, record: &mut Record) {
     let (theta, w) = deviation.split_at_row(problem.mean.slow);
     record.theta_error.push(theta.squared_norm_l2());
     if problem.mean.fast() > 0 {
         record.w_error.push(w.squared_norm_l2());
         record.tracking_error.push((w + &problem.solution.coupling * theta).squared_norm_l2());
+    }
+    if let Some((errors, averaged)) = problem.value_errors.as_ref().zip(averaged) {
+        let star = problem.solution.fixed_point.subrows(0, problem.mean.slow);
+        record.bellman_error.push(errors.bellman_error(theta));
+        record.value_error.extend(errors.value_error(&(star + theta)));
+        record.averaged_theta_error.push(averaged.squared_norm_l2());
+        record.averaged_bellman_error.push(errors.bellman_error(averaged.as_ref()));
+        record.averaged_value_error.extend(errors.value_error(&(star + averaged)));
     }
 }

@@ -117,3 +117,47 @@ fn steps_too_small_for_single_precision_still_add_up() {
     let error = *records(&decay, 0, 0..1)[0].theta_error.last().unwrap();
     assert!((error - (-0.02f64).exp()).abs() < 1e-6, "{error}");
 }
+
+/// Two states that alternate, with features 1 and 2, a reward of 3 on leaving the first, and a discount of ½.
+/// Then v = (4, 2) and D = (½, ½), and the mean update is b − Aθ with b = 3/2 and A = 3/2, while E φ² = 5/2.
+const ALTERNATING: &str = "runs = 1\nalgorithms = 'td0'\nbeta.constant = 0.1\n[problem.mdp]\ndiscount = 0.5\n\
+    transitions = [{from = 0, to = 1, reward = 3}, {from = 1, to = 0}]";
+
+#[test]
+fn the_errors_of_a_value_function_match_a_calculation_by_hand() {
+    let walk =
+        experiment(&format!("iterations = 2\nstart.theta = [3]\n{ALTERNATING}\nfeatures = [[1], [2]]"));
+    let run = records(&walk, 0, 0..1).remove(0);
+    // Leaving the first state adds 0.3 to θ, and leaving the second multiplies it by 0.7.
+    let (last, average) = if run.final_theta[0] < 2.35 { (2.31, 8.61 / 3.0) } else { (2.4, 7.5 / 3.0) };
+    let bellman = |theta: f64| (1.5 - 1.5 * theta).powi(2) / 2.5;
+    let value = |theta: f64| ((theta - 4.0).powi(2) + (2.0 * theta - 2.0).powi(2)) / 2.0;
+    for (found, wanted) in [
+        (&run.final_theta, last),
+        (&run.final_averaged_theta, average),
+        (&run.bellman_error, bellman(last)),
+        (&run.value_error, value(last)),
+        (&run.averaged_theta_error, (average - 1.0f64).powi(2)),
+        (&run.averaged_bellman_error, bellman(average)),
+        (&run.averaged_value_error, value(average)),
+    ] {
+        assert!((found.last().unwrap() - wanted).abs() < 1e-12, "{found:?} against {wanted}");
+    }
+}
+
+#[test]
+fn the_final_theta_keeps_what_redundant_features_never_move() {
+    let text = format!("iterations = 50\nstart.theta = [5, 1]\n{ALTERNATING}\nfeatures = [[1, 1], [2, 2]]");
+    let theta = records(&experiment(&text), 0, 0..1).remove(0).final_theta;
+    assert!((theta[0] - theta[1] - 4.0).abs() < 1e-12 && theta[0] + theta[1] < 3.0, "{theta:?}");
+}
+
+#[test]
+fn a_target_policy_that_never_ends_its_episode_has_no_value_error() {
+    let text = "runs = 1\niterations = 9\nalgorithms = 'td0'\nbeta.constant = 0.1\n[problem.mdp]\ndiscount = 1\n\
+        features = [[1], [2], [0]]\nterminal = [2]\ninitial = [1, 0, 0]\n\
+        target_policy = [[1, 0], [1, 0], [0, 0]]\nbehaviour_policy = [[1, 0], [0.5, 0.5], [0, 0]]\n\
+        transitions = [{from = 0, to = 1, reward = 1}, {from = 1, to = 0}, {from = 1, action = 1, to = 2}]";
+    let run = records(&experiment(text), 0, 0..1).remove(0);
+    assert!(run.value_error.is_empty() && run.bellman_error.len() == run.theta_error.len());
+}

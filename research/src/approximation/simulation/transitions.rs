@@ -35,6 +35,8 @@ struct Run<'a> {
     walker: Walker,
     /// Pieces of `(θ, w)`.
     iterates: Vec<(Piece, Piece)>,
+    /// Pieces of `θ₀ + … + θₖ`.
+    totals: Vec<Piece>,
     /// The one being learnt from.
     transition: &'a Transition,
     /// `ρδ`
@@ -50,6 +52,8 @@ pub struct Runs<'a> {
     /// For each state.
     features: Vec<Vec<Piece>>,
     runs: Vec<Run<'a>>,
+    /// `k`
+    steps: usize,
 }
 
 impl<'a> Runs<'a> {
@@ -66,11 +70,19 @@ impl<'a> Runs<'a> {
         let run = |stream| Run {
             walker: sampler.start(stream),
             iterates: pieces(theta, count).zip(pieces(w, count)).collect(),
+            totals: pieces(theta, count).collect(),
             transition: &evaluation.transitions[0],
             error: 0.0,
             estimate: 0.0,
         };
-        Self { problem, evaluation, features, runs: streams.into_iter().map(run).collect(), sampler }
+        Self {
+            problem,
+            evaluation,
+            features,
+            runs: streams.into_iter().map(run).collect(),
+            sampler,
+            steps: 0,
+        }
     }
 
     /// One run's stages wait on each other, so each stage goes over all runs before the next begins.
@@ -121,10 +133,12 @@ impl Run<'_> {
             Algorithm::Gtd2 => (weight * estimate, weight * estimate, 1.0, error - estimate),
             Algorithm::Tdc => (error, weight * estimate, 1.0, error - estimate),
         };
-        for (i, (theta, w)) in self.iterates.iter_mut().enumerate() {
+        for (i, ((theta, w), total)) in self.iterates.iter_mut().zip(&mut self.totals).enumerate() {
             let phi = here[i].load(simd);
             let moved = phi.mul_add(beta * along_here, theta.load(simd));
-            next[i].load(simd).mul_add(-beta * discount * along_next, moved).store_array(&mut theta.0);
+            let moved = next[i].load(simd).mul_add(-beta * discount * along_next, moved);
+            moved.store_array(&mut theta.0);
+            (total.load(simd) + moved).store_array(&mut total.0);
             phi.mul_add(gamma * pull, w.load(simd) * keep).store_array(&mut w.0);
         }
     }
@@ -135,6 +149,13 @@ impl Ensemble for Runs<'_> {
         vectorized!(simd => for &sizes in steps {
             self.step(simd, sizes);
         });
+        self.steps += steps.len();
+    }
+
+    fn averaged_deviation(&self, run: usize) -> Option<Vector> {
+        let totals = self.runs[run].totals.iter().flat_map(|total| total.0).take(self.problem.mean.slow);
+        let star = self.problem.solution.fixed_point.iter();
+        Some(totals.zip(star).map(|(total, star)| total / (self.steps + 1) as f64 - star).collect())
     }
 
     fn deviation(&self, run: usize) -> Vector {

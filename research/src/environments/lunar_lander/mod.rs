@@ -3,7 +3,7 @@
 mod scene;
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
 use super::{Environment, Shape, Step};
 use scene::{FRAMES_PER_SECOND, HEIGHT, LEG_DOWN, PAD_HEIGHT, PIXEL, Scene, WIDTH};
@@ -89,7 +89,7 @@ impl Environment for LunarLander {
         Shape { inputs: 8, silent_inputs: 0, actions: 4, step_limit: 1000 }
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         let heights = std::array::from_fn(|_| random.random_range(0.0..HEIGHT / 2.0));
         self.launch(heights, std::array::from_fn(|_| LARGEST_FIRST_PUSH * random.random_range(-1.0..1.0)));
     }
@@ -98,7 +98,7 @@ impl Environment for LunarLander {
         observation.copy_from_slice(&self.state.map(|x| x as f32));
     }
 
-    fn step(&mut self, action: usize, random: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, random: &mut ChaCha12Rng) -> Step {
         self.fly(action, std::array::from_fn(|_| random.random_range(-1.0..1.0)))
     }
 }

@@ -1,7 +1,7 @@
 //! GoToDoor-5x5-v0: stand next to the door that the mission names, and say "done". Toggling gives up.
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 use rand::seq::SliceRandom;
 
 use super::mission::Missions;
@@ -31,7 +31,7 @@ impl Environment for GoToDoor {
         super::shape(&self.missions, STEP_LIMIT)
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         let mut colours: [Colour; COLOURS.len()] = std::array::from_fn(|index| index as Colour);
         colours.shuffle(random);
         self.world = World::rooms(1, ROOM);
@@ -51,7 +51,7 @@ impl Environment for GoToDoor {
         );
     }
 
-    fn step(&mut self, action: usize, _: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, _: &mut ChaCha12Rng) -> Step {
         let (world, action) = (&mut self.world, ACTIONS[action]);
         world.act(action);
         let is_target = |(ahead, right)| {

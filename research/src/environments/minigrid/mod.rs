@@ -14,6 +14,13 @@ pub(super) use view::VIEW_INPUTS;
 use super::Shape;
 use mission::Missions;
 
+/// The places in the wrapper's observation of the inputs that are not always zero.
+pub fn kept_inputs(missions: &Missions) -> Vec<usize> {
+    (0..view::VIEW_INPUTS)
+        .chain(missions.positions.iter().map(|position| view::VIEW_INPUTS + position))
+        .collect()
+}
+
 fn shape(missions: &Missions, step_limit: usize) -> Shape {
     let live = missions.positions.len();
     Shape {

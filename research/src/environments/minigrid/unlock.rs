@@ -1,7 +1,7 @@
 //! Unlock-v0: fetch the key, and open the door to the next room.
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
 use super::mission::Missions;
 use super::view::{self, Sight};
@@ -27,7 +27,7 @@ impl Environment for Unlock {
         super::shape(&self.missions, STEP_LIMIT)
     }
 
-    fn reset(&mut self, random: &mut StdRng) {
+    fn reset(&mut self, random: &mut ChaCha12Rng) {
         let mut world = World::rooms(2, ROOM);
         let (colour, wall) = (random.random_range(0..COLOURS.len() as u8), ROOM as i32 - 1);
         world.put([wall, random.random_range(1..wall)], Tile::Door(colour, Latch::Locked));
@@ -43,7 +43,7 @@ impl Environment for Unlock {
         view::observe(&self.world, Sight::Blocked, self.missions.encoding(0), observation);
     }
 
-    fn step(&mut self, action: usize, _: &mut StdRng) -> Step {
+    fn step(&mut self, action: usize, _: &mut ChaCha12Rng) -> Step {
         self.world.act(ACTIONS[action]);
         let opened = matches!(self.world.front(), Tile::Door(_, Latch::Open));
         Step { reward: self.world.reward(opened, STEP_LIMIT), terminated: opened }

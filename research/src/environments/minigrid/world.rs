@@ -1,7 +1,7 @@
 //! The grid, the agent and what its actions do. `x` runs right and `y` down.
 
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
 pub const COLOURS: [&str; 6] = ["red", "green", "blue", "purple", "yellow", "grey"];
 /// Right, down, left and up.
@@ -80,7 +80,7 @@ impl World {
     }
 
     /// Uniform over the empty tiles of the first room.
-    pub fn empty_point(&self, random: &mut StdRng) -> Point {
+    pub fn empty_point(&self, random: &mut ChaCha12Rng) -> Point {
         loop {
             let point = [(); 2].map(|()| random.random_range(0..self.tiles[0].len() as i32));
             if self.tile(point) == Tile::Empty {
@@ -89,7 +89,7 @@ impl World {
         }
     }
 
-    pub fn place_agent(&mut self, random: &mut StdRng) {
+    pub fn place_agent(&mut self, random: &mut ChaCha12Rng) {
         self.agent = self.empty_point(random);
         self.heading = random.random_range(0..HEADINGS.len());
     }

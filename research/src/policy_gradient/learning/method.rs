@@ -1,4 +1,4 @@
-//! What the baseline minimises: the one place where the methods differ.
+//! What the baseline minimises, which is all that the methods differ in.
 
 use std::fmt;
 
@@ -19,10 +19,14 @@ pub enum Method {
     Evv,
     /// `V = (1/K) Σₖ ‖gₖ‖²`
     Evm,
+    /// A2C as in the code of the thesis: each episode is padded to the batch's longest with zero states whose
+    /// return is 0. With `P` of those in all, `V` gains `(P/K) b(0)²`.
+    #[serde(rename = "a2c-padded")]
+    A2cPadded,
 }
 
 impl Method {
-    pub const ALL: [Self; 4] = [Self::Reinforce, Self::A2c, Self::Evv, Self::Evm];
+    pub const OF_THESIS: [Self; 4] = [Self::Reinforce, Self::A2c, Self::Evv, Self::Evm];
 
     /// `∂V/∂b(Sₜ)` for each transition.
     ///
@@ -33,7 +37,7 @@ impl Method {
         let alignments = |centring| discounts * scores.alignments(&(discounts * advantages), centring);
         let residuals = match self {
             Self::Reinforce => advantages.zeros_like(),
-            Self::A2c => advantages.shallow_clone(),
+            Self::A2c | Self::A2cPadded => advantages.shallow_clone(),
             Self::Evv => alignments(Centring::OnMean),
             Self::Evm => alignments(Centring::OnZero),
         };

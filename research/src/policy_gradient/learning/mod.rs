@@ -1,5 +1,6 @@
 //! Turns a batch of episodes into one step of Adam for the policy and its baseline.
 
+mod adam;
 mod method;
 mod network;
 mod scores;
@@ -7,27 +8,35 @@ mod scores;
 mod tests;
 mod variance;
 
-use anyhow::Result;
-use rand::rngs::StdRng;
-use tch::nn::{Adam, Optimizer, OptimizerConfig, VarStore};
-use tch::{Device, Tensor};
+use rand::rngs::ChaCha12Rng;
+use serde::{Deserialize, Serialize};
+use tch::Tensor;
 
-use super::architecture::{Architecture, Weights};
+use super::architecture::{Activation, Architecture, Weights};
 use super::rollout::Batch;
+use adam::Trained;
 pub use method::Method;
 use network::Network;
 use scores::{Gradient, Scores};
 pub use variance::RunningVariance;
 
+#[derive(Serialize, Deserialize)]
 pub struct Learner {
     method: Method,
-    policy: Network,
+    policy: Trained,
     /// REINFORCE has none.
-    baseline: Option<Network>,
-    /// Adam treats each weight alone, so one serves both networks.
-    optimiser: Optimizer,
+    baseline: Option<Trained>,
+    /// Of the baseline.
+    activation: Activation,
     discount: f64,
     entropy: f64,
+}
+
+/// The step sizes of one epoch.
+#[derive(Clone, Copy)]
+pub struct LearningRates {
+    pub policy: f64,
+    pub baseline: f64,
 }
 
 /// A batch as tensors. Each vector has an entry for each transition.
@@ -37,47 +46,52 @@ struct Experience {
     discounts: Tensor,
     /// `Gₜ`
     returns: Tensor,
-    /// `b(Sₜ)`, with its graph.
-    baseline: Option<Tensor>,
+    /// The network `b`, and `b(Sₜ)` with its graph.
+    baseline: Option<(Network, Tensor)>,
     /// `Gₜ − b(Sₜ)`
     advantages: Tensor,
 }
 
+/// Readies libtorch and the allocator for training on this thread.
+pub fn prepare_thread() {
+    // Runs are what goes in parallel, and sums then do not depend on the number of cores.
+    tch::set_num_threads(1);
+    // glibc hands freed memory back to the system past twice the largest block that it has freed, so each epoch
+    // would fault its tensors in again. Freeing one block just under its cap of 32 MiB lifts that threshold.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
+}
+
 impl Learner {
+    /// Draws the weights from `random`, since libtorch's generator is shared by all threads.
     pub fn new(
         method: Method,
         policy: &Architecture,
         baseline: &Architecture,
         discount: f64,
         entropy: f64,
-        random: &mut StdRng,
-    ) -> Result<Self> {
-        // Runs are what goes in parallel, and sums then do not depend on the number of cores.
-        tch::set_num_threads(1);
-        keep_freed_memory();
-        let store = VarStore::new(Device::Cpu);
-        let policy = Network::new(store.root() / "policy", policy, random);
-        let baseline =
-            (method != Method::Reinforce).then(|| Network::new(store.root() / "baseline", baseline, random));
-        Ok(Self {
+        random: &mut ChaCha12Rng,
+    ) -> Self {
+        Self {
             method,
-            policy,
-            baseline,
-            optimiser: Adam::default().build(&store, 0.0)?,
+            policy: Trained::new(policy.initial_weights(random)),
+            baseline: (method != Method::Reinforce).then(|| Trained::new(baseline.initial_weights(random))),
+            activation: baseline.activation,
             discount,
             entropy,
-        })
+        }
     }
 
-    pub fn policy_weights(&self) -> Vec<Weights> {
-        self.policy.weights()
+    pub fn policy_weights(&self) -> &[Weights] {
+        &self.policy.layers
     }
 
     /// Both networks step from where they stand now.
-    pub fn update(&mut self, batch: &Batch, learning_rate: f64) {
-        let loss = self.loss(batch);
-        self.optimiser.set_lr(learning_rate);
-        self.optimiser.backward_step(&loss);
+    pub fn update(&mut self, batch: &Batch, rates: LearningRates) {
+        let (of_policy, of_baseline) = self.gradients(batch);
+        self.policy.descend(&of_policy, rates.policy);
+        if let Some((baseline, gradient)) = self.baseline.as_mut().zip(of_baseline) {
+            baseline.descend(&gradient, rates.baseline);
+        }
     }
 
     /// For a batch of one episode: its `g`, and its `g` with `b = 0`.
@@ -87,27 +101,36 @@ impl Learner {
         [advantages, returns].map(|weights| scores.combine(&(&discounts * weights)))
     }
 
-    /// A linear stand-in, whose gradient is `−ḡ` in the policy's weights and `∇V` in the baseline's.
-    fn loss(&self, batch: &Batch) -> Tensor {
-        let experience = self.experience(batch);
+    /// `−ḡ` in the policy's weights, and `∇V` in the baseline's.
+    fn gradients(&self, batch: &Batch) -> (Gradient, Option<Gradient>) {
+        let (experience, episodes) = (self.experience(batch), batch.lengths.len() as f64);
         let mut weights = &experience.discounts * &experience.advantages;
         if self.entropy > 0.0 {
-            weights += Tensor::from_slice(&entropy_weights(batch)) * self.entropy;
+            weights += Tensor::from_slice(&batch.entropy_weights) * self.entropy;
         }
-        let descent = experience.scores.combine(&(weights / -(batch.lengths.len() as f64)));
-        let policy_loss = self.policy.dot(&descent);
-        match &experience.baseline {
-            Some(values) => policy_loss + values.dot(&self.method.objective_slopes(&experience)),
-            None => policy_loss,
-        }
+        let of_baseline = experience.baseline.as_ref().map(|(network, values)| {
+            // Linear in b, with the gradient of V.
+            let mut objective = values.dot(&self.method.objective_slopes(&experience));
+            if self.method == Method::A2cPadded && batch.padding() > 0 {
+                let at_zero = network.forward(&experience.scores.observations().narrow(0, 0, 1).zeros_like());
+                objective += at_zero.square().sum(None) * (batch.padding() as f64 / episodes);
+            }
+            Tensor::run_backward(&[objective], &network.layers, false, false)
+        });
+        (experience.scores.combine(&(weights / -episodes)), of_baseline)
     }
 
     fn experience(&self, batch: &Batch) -> Experience {
-        let scores = Scores::new(&self.policy, batch);
+        let scores = Scores::new(&self.policy.layers, batch);
         let returns = Tensor::from_slice(&batch.returns(self.discount));
-        let baseline = self.baseline.as_ref().map(|network| network.forward(&scores.observations()).view(-1));
-        let advantages =
-            baseline.as_ref().map_or_else(|| returns.shallow_clone(), |values| &returns - values.detach());
+        let baseline = self.baseline.as_ref().map(|baseline| {
+            let network = Network::new(&baseline.layers, self.activation);
+            let values = network.forward(&scores.observations()).view(-1);
+            (network, values)
+        });
+        let advantages = baseline
+            .as_ref()
+            .map_or_else(|| returns.shallow_clone(), |(_, values)| &returns - values.detach());
         Experience {
             scores,
             discounts: Tensor::from_slice(&batch.discounts(self.discount)),
@@ -116,15 +139,4 @@ impl Learner {
             advantages,
         }
     }
-}
-
-/// The bonus is `−p log p` for the sampled action, and `∇(−p log p) = −p (1 + log p) ∇log p`.
-fn entropy_weights(batch: &Batch) -> Vec<f32> {
-    batch.probabilities.iter().map(|p| -p * (1.0 + p.ln())).collect()
-}
-
-/// glibc hands freed memory back to the system past twice the largest block that it has freed, so each epoch
-/// would fault its tensors in again. Freeing one block just under its cap of 32 MiB lifts that threshold.
-fn keep_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
 }

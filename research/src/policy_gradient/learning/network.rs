@@ -1,11 +1,8 @@
-//! A multilayer perceptron's trainable weights.
+//! A multilayer perceptron in libtorch, to be differentiated in its weights.
 
-use rand::rngs::StdRng;
 use tch::Tensor;
-use tch::nn::Path;
 
-use super::scores::Gradient;
-use crate::policy_gradient::architecture::{Activation, Architecture, Weights};
+use crate::policy_gradient::architecture::{Activation, Weights};
 
 pub struct Network {
     /// Each is laid out as [`Weights`].
@@ -24,13 +21,9 @@ pub fn linear_part(layer: &Tensor) -> Tensor {
 }
 
 impl Network {
-    /// Draws from `random`, since libtorch's generator is shared by all threads.
-    pub fn new(path: Path, architecture: &Architecture, random: &mut StdRng) -> Self {
-        let register = |(index, weights): (usize, Weights)| {
-            path.var_copy(&index.to_string(), &matrix(&weights.values, weights.outputs))
-        };
-        let layers = architecture.initial_weights(random).into_iter().enumerate().map(register).collect();
-        Self { layers, activation: architecture.activation }
+    pub fn new(layers: &[Weights], activation: Activation) -> Self {
+        let leaf = |weights: &Weights| matrix(&weights.values, weights.outputs).set_requires_grad(true);
+        Self { layers: layers.iter().map(leaf).collect(), activation }
     }
 
     /// A row of outputs for each row of inputs, without dropout.
@@ -40,19 +33,5 @@ impl Network {
             Activation::Relu => affine(&z.relu_(), layer),
             Activation::Mish => affine(&z.mish(), layer),
         })
-    }
-
-    /// `⟨weights, direction⟩`, whose gradient is `direction`.
-    pub fn dot(&self, direction: &Gradient) -> Tensor {
-        self.layers.iter().zip(direction).map(|(layer, part)| layer.view(-1).dot(&part.view(-1))).sum()
-    }
-
-    pub fn weights(&self) -> Vec<Weights> {
-        let copy = |layer: &Tensor| {
-            let mut values = vec![0.0; layer.numel()];
-            layer.copy_data(&mut values, layer.numel());
-            Weights { outputs: layer.size()[1] as usize, values }
-        };
-        self.layers.iter().map(copy).collect()
     }
 }

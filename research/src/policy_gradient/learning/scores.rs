@@ -5,13 +5,14 @@
 
 use tch::{Kind, Tensor};
 
-use super::network::{Network, linear_part, matrix};
+use super::network::{linear_part, matrix};
+use crate::policy_gradient::architecture::Weights;
 use crate::policy_gradient::rollout::{Batch, Tape};
 
 /// The fixed cost of libtorch's calls for one episode and layer, in multiply-adds.
 const CALL_COST: usize = 500_000;
 
-/// A tensor for each layer of the policy.
+/// A tensor for each layer of a network.
 pub type Gradient = Vec<Tensor>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,14 +36,15 @@ struct Factors {
 }
 
 impl Scores {
-    pub fn new(policy: &Network, batch: &Batch) -> Self {
+    pub fn new(policy: &[Weights], batch: &Batch) -> Self {
         let factors = |tape: &Tape| Factors {
             inputs: matrix(&tape.inputs, tape.input_width),
             deltas: matrix(&tape.slopes, tape.output_width),
         };
         let mut layers: Vec<_> = batch.tapes.iter().map(factors).collect();
         for above in (1..layers.len()).rev() {
-            let pulled_back = layers[above].deltas.mm(&linear_part(&policy.layers[above].detach()).tr());
+            let weights = matrix(&policy[above].values, policy[above].outputs);
+            let pulled_back = layers[above].deltas.mm(&linear_part(&weights).tr());
             layers[above - 1].deltas *= pulled_back;
         }
         let cost_of_pair: usize = batch.tapes.iter().map(|tape| tape.input_width + tape.output_width).sum();

@@ -6,8 +6,8 @@ pub struct Batch {
     /// Of each episode.
     pub lengths: Vec<usize>,
     pub rewards: Vec<f64>,
-    /// `π(Aₜ | Sₜ)`
-    pub probabilities: Vec<f32>,
+    /// The `cₜ` for which `cₜ ∇log πₜ` is the gradient of the entropy bonus.
+    pub entropy_weights: Vec<f32>,
     /// For each affine map of the policy. The first one's inputs are the observations.
     pub tapes: Vec<Tape>,
 }
@@ -31,17 +31,35 @@ impl Batch {
             output_width,
         };
         let tapes = architecture.layers().map(tape).collect();
-        Self { lengths: Vec::new(), rewards: Vec::new(), probabilities: Vec::new(), tapes }
+        Self { lengths: Vec::new(), rewards: Vec::new(), entropy_weights: Vec::new(), tapes }
     }
 
     pub(super) fn clear(&mut self) {
         self.lengths.clear();
         self.rewards.clear();
-        self.probabilities.clear();
+        self.entropy_weights.clear();
         for tape in &mut self.tapes {
             tape.inputs.clear();
             tape.slopes.clear();
         }
+    }
+
+    /// Lays end to end episodes that were played side by side. `owners` has the episode of each row.
+    pub(super) fn sort_by_episode(&mut self, owners: &[usize]) {
+        let mut order: Vec<usize> = (0..owners.len()).collect();
+        order.sort_by_key(|&row| owners[row]);
+        self.lengths = order.chunk_by(|&a, &b| owners[a] == owners[b]).map(<[usize]>::len).collect();
+        reorder(&mut self.rewards, 1, &order);
+        reorder(&mut self.entropy_weights, 1, &order);
+        for tape in &mut self.tapes {
+            reorder(&mut tape.inputs, tape.input_width, &order);
+            reorder(&mut tape.slopes, tape.output_width, &order);
+        }
+    }
+
+    /// The steps that would make every episode as long as the longest.
+    pub fn padding(&self) -> usize {
+        self.lengths.iter().max().map_or(0, |longest| longest * self.lengths.len() - self.rewards.len())
     }
 
     /// The rewards of each episode.
@@ -93,6 +111,10 @@ impl Tape {
     pub(super) fn last_input(&self) -> &[f32] {
         &self.inputs[self.inputs.len() - self.input_width..]
     }
+}
+
+fn reorder<T: Copy>(rows: &mut Vec<T>, width: usize, order: &[usize]) {
+    *rows = order.iter().map(|row| &rows[row * width..][..width]).collect::<Vec<_>>().concat();
 }
 
 /// Appends ones.

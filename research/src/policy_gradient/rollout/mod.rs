@@ -2,15 +2,18 @@
 
 mod batch;
 mod dense;
+mod head;
 
 use anyhow::{Result, ensure};
 use rand::RngExt;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 
-use super::architecture::{Architecture, Weights};
-use crate::environments::Environment;
+use super::architecture::{Architecture, Head, Weights};
+use crate::environments::{Environment, Simulator, VectorEnvironment};
 pub use batch::{Batch, Tape};
 use dense::Dense;
+
+pub const DIVERGED: &str = "training has diverged; lower `learning_rate`";
 
 /// A copy of the policy that samples actions, and keeps what differentiating them needs.
 pub struct Actor {
@@ -18,6 +21,8 @@ pub struct Actor {
     step_limit: usize,
     layers: Vec<Dense>,
     batch: Batch,
+    /// Those sampled for the coming step, end to end.
+    actions: Vec<f32>,
 }
 
 impl Actor {
@@ -25,7 +30,13 @@ impl Actor {
     pub fn new(architecture: &Architecture, step_limit: usize) -> Self {
         let layers: Vec<_> =
             architecture.layers().map(|(inputs, outputs)| Dense::new(inputs, outputs)).collect();
-        Self { architecture: architecture.clone(), step_limit, batch: Batch::new(architecture), layers }
+        Self {
+            architecture: architecture.clone(),
+            step_limit,
+            batch: Batch::new(architecture),
+            layers,
+            actions: Vec::new(),
+        }
     }
 
     pub fn load(&mut self, weights: &[Weights]) {
@@ -34,32 +45,74 @@ impl Actor {
 
     pub fn play(
         &mut self,
-        environment: &mut dyn Environment,
+        simulator: &mut Simulator,
         episodes: usize,
-        random: &mut StdRng,
+        random: &mut ChaCha12Rng,
     ) -> Result<&Batch> {
         self.batch.clear();
-        for _ in 0..episodes {
-            environment.reset(random);
-            let mut length = 0;
-            while length < self.step_limit {
-                environment.observe(self.batch.tapes[0].push_input());
-                let action = self.act(random)?;
-                let step = environment.step(action, random);
-                self.batch.rewards.push(step.reward);
-                length += 1;
-                if step.terminated {
-                    break;
-                }
+        match simulator {
+            Simulator::Single(environment) => {
+                (0..episodes).try_for_each(|_| self.play_one(&mut **environment, random))?
             }
-            self.batch.lengths.push(length);
+            Simulator::Vector(environment) => self.play_together(&mut **environment, episodes, random)?,
         }
         Ok(&self.batch)
     }
 
-    /// Samples an action for the observation that ends the first tape.
-    fn act(&mut self, random: &mut StdRng) -> Result<usize> {
-        let (head, hidden) = self.layers.split_last_mut().expect("a network has an output layer");
+    fn play_one(&mut self, environment: &mut dyn Environment, random: &mut ChaCha12Rng) -> Result<()> {
+        environment.reset(random);
+        let mut length = 0;
+        while length < self.step_limit {
+            environment.observe(self.batch.tapes[0].push_input());
+            self.actions.clear();
+            self.act(random)?;
+            let step = environment.step(self.actions[0] as usize, random);
+            self.batch.rewards.push(step.reward);
+            length += 1;
+            if step.terminated {
+                break;
+            }
+        }
+        self.batch.lengths.push(length);
+        Ok(())
+    }
+
+    fn play_together(
+        &mut self,
+        environment: &mut dyn VectorEnvironment,
+        episodes: usize,
+        random: &mut ChaCha12Rng,
+    ) -> Result<()> {
+        let mut observations =
+            environment.reset(&(0..episodes).map(|_| random.random()).collect::<Vec<_>>())?;
+        let (mut running, mut owners): (Vec<usize>, _) = ((0..episodes).collect(), Vec::new());
+        for _ in 0..self.step_limit {
+            self.actions.clear();
+            for observation in observations.chunks(self.architecture.widths[0]) {
+                self.batch.tapes[0].push_input().copy_from_slice(observation);
+                self.act(random)?;
+            }
+            let (steps, next) = environment.step(&self.actions)?;
+            self.batch.rewards.extend(steps.iter().map(|step| step.reward));
+            owners.extend(&running);
+            running = running
+                .into_iter()
+                .zip(steps)
+                .filter(|(_, step)| !step.terminated)
+                .map(|(episode, _)| episode)
+                .collect();
+            observations = next;
+            if running.is_empty() {
+                break;
+            }
+        }
+        self.batch.sort_by_episode(&owners);
+        Ok(())
+    }
+
+    /// Adds to `actions` one for the observation that ends the first tape.
+    fn act(&mut self, random: &mut ChaCha12Rng) -> Result<()> {
+        let (last, hidden) = self.layers.split_last_mut().expect("a network has an output layer");
         for (index, layer) in hidden.iter_mut().enumerate() {
             let [tape, next] = self.batch.tapes.get_disjoint_mut([index, index + 1])?;
             layer.apply(tape.last_input());
@@ -70,42 +123,23 @@ impl Actor {
             }
         }
         let tape = &mut self.batch.tapes[hidden.len()];
-        head.apply(tape.last_input());
-        let (action, probability) = sample(head.sums(), tape.push_slopes(), random);
-        ensure!(probability.is_finite(), "the policy's output is not finite");
-        self.batch.probabilities.push(probability);
-        Ok(action)
+        last.apply(tape.last_input());
+        ensure!(last.sums().all(f32::is_finite), "the policy's output is not finite: {DIVERGED}");
+        let (outputs, slopes, actions) = (last.sums(), tape.push_slopes(), &mut self.actions);
+        self.batch.entropy_weights.push(match self.architecture.head {
+            Head::Categorical => head::categorical(outputs, slopes, actions, random),
+            Head::Gaussian => head::gaussian(outputs, slopes, actions, random),
+        });
+        Ok(())
     }
 }
 
 /// The mask goes into the slopes too, so an action is differentiated with the mask that chose it.
-fn drop_units(rate: f32, outputs: &mut [f32], slopes: &mut [f32], random: &mut StdRng) {
+fn drop_units(rate: f32, outputs: &mut [f32], slopes: &mut [f32], random: &mut ChaCha12Rng) {
     let boost = (1.0 - rate).recip();
     for (output, slope) in outputs.iter_mut().zip(slopes) {
         let scale = f32::from(random.random::<f32>() >= rate) * boost;
         *output *= scale;
         *slope *= scale;
     }
-}
-
-/// An action from `π = softmax(logits)`, and its probability. Writes `∂log π(action)/∂logits = 1_action − π`.
-fn sample(
-    logits: impl Iterator<Item = f32> + Clone,
-    slopes: &mut [f32],
-    random: &mut StdRng,
-) -> (usize, f32) {
-    let largest = logits.clone().fold(f32::MIN, f32::max);
-    slopes.iter_mut().zip(logits).for_each(|(weight, logit)| *weight = (logit - largest).exp());
-    let total: f32 = slopes.iter().sum();
-    let (threshold, mut cumulative) = (random.random::<f32>() * total, 0.0);
-    let reaches = |weight: &f32| {
-        cumulative += weight;
-        cumulative > threshold
-    };
-    let action = slopes.iter().position(reaches).unwrap_or(0);
-    let probability = std::mem::take(&mut slopes[action]) / total;
-    // Summing the other actions keeps 1 − π accurate when π is near 1.
-    slopes[action] = -slopes.iter().sum::<f32>();
-    slopes.iter_mut().for_each(|slope| *slope /= -total);
-    (action, probability)
 }

@@ -3,32 +3,58 @@
 use anyhow::{Result, ensure};
 
 use super::{Form, Plan, Record, Variant};
-use crate::report::frame::FrameBuilder;
-use crate::report::{Block, Figure, Findings, Scale, Series, Stroke, Table, estimate};
+use crate::report::frame::{FrameBuilder, Rows, stack};
+use crate::report::{
+    Better, Block, CURVES, Figure, Findings, RUNS, SUMMARY, Scale, Scores, Series, Stroke, Table, estimate,
+};
+use crate::runner::Run;
 use crate::statistics::Estimate;
 
-/// The finished runs of one variant.
-struct Outcome<'a> {
+/// One variant's rows of `runs.parquet`.
+struct Outcome {
     variant: Variant,
-    runs: &'a [Record],
+    rows: Rows,
+    /// Each run's number, and its lower bound for each number of dates.
+    runs: Vec<(usize, Vec<f64>)>,
 }
 
-impl Outcome<'_> {
-    fn mean(&self, of: impl Fn(&Record) -> f64) -> Option<Estimate> {
-        (!self.runs.is_empty()).then(|| Estimate::mean(&self.runs.iter().map(of).collect::<Vec<_>>()))
+impl Outcome {
+    fn new(plan: &Plan, variant: Variant, runs: &[Run<Record>]) -> Result<Self> {
+        let fits = |Run { record, .. }: &Run<Record>| {
+            [record.lower_bounds.len(), record.in_sample_estimates.len()] == [plan.dates.len(); 2]
+        };
+        ensure!(runs.iter().all(fits), "a file in runs/ comes from another experiment");
+        let rows: Vec<_> = runs.iter().flat_map(|run| (0..plan.dates.len()).map(move |i| (run, i))).collect();
+        let frame = name_variants(&rows, |_| variant)
+            .column("variant", |(run, _)| run.id.variant as u64)
+            .column("run", |(run, _)| run.id.run as u64)
+            .column("dates", |&(_, i)| plan.dates[i] as u64)
+            .column("lower_bound", |&(run, i)| run.record.lower_bounds[i])
+            .column("in_sample_estimate", |&(run, i)| run.record.in_sample_estimates[i]);
+        let rows = Rows(frame.build()?);
+        Ok(Self { variant, runs: rows.values_by("run", "lower_bound"), rows })
+    }
+
+    /// At the `index`-th number of dates.
+    fn mean(&self, column: &str, index: usize) -> Option<Estimate> {
+        Some(Estimate::mean(&self.rows.values_by("dates", column).get(index)?.1))
     }
 
     fn lower_bound(&self, index: usize) -> Option<Estimate> {
-        self.mean(|run| run.lower_bounds[index])
+        self.mean("lower_bound", index)
     }
 
     /// From the fewest dates to the most.
     fn change(&self) -> Option<Estimate> {
-        self.mean(|run| run.lower_bounds[run.lower_bounds.len() - 1] - run.lower_bounds[0])
+        let changes: Vec<f64> =
+            self.runs.iter().map(|(_, bounds)| bounds[bounds.len() - 1] - bounds[0]).collect();
+        (!changes.is_empty()).then(|| Estimate::mean(&changes))
     }
+}
 
+impl Variant {
     fn form(&self) -> String {
-        match self.variant.form {
+        match self.form {
             Form::PlainMesh { neighbours } => format!("plain, k = {neighbours}"),
             Form::Polynomials { degree } => format!("degree {degree}"),
             Form::Default => "default".into(),
@@ -36,7 +62,7 @@ impl Outcome<'_> {
     }
 
     fn label(&self) -> String {
-        format!("{}, {}", self.variant.method, self.form())
+        format!("{}, {}", self.method, self.form())
     }
 }
 
@@ -52,12 +78,13 @@ pub fn briefing(plan: &Plan) -> String {
     )
 }
 
-pub fn findings(plan: &Plan, records: &[Vec<Record>]) -> Result<Findings> {
-    let fits =
-        |run: &Record| [run.lower_bounds.len(), run.in_sample_estimates.len()] == [plan.dates.len(); 2];
-    ensure!(records.iter().flatten().all(fits), "a file in runs/ comes from another experiment");
-    let outcomes: Vec<_> =
-        plan.variants.iter().zip(records).map(|(&variant, runs)| Outcome { variant, runs }).collect();
+pub fn findings(plan: &Plan, stored: &[Vec<Run<Record>>]) -> Result<Findings> {
+    let outcomes: Vec<_> = plan
+        .variants
+        .iter()
+        .zip(stored)
+        .map(|(&variant, runs)| Outcome::new(plan, variant, runs))
+        .collect::<Result<_>>()?;
     let groups = outcomes.chunk_by(|a, b| a.variant.training_paths == b.variant.training_paths);
     let blocks = vec![
         Block::Text(briefing(plan)),
@@ -69,34 +96,46 @@ pub fn findings(plan: &Plan, records: &[Vec<Record>]) -> Result<Findings> {
         Block::Figures(groups.map(|group| figure(plan, group)).collect()),
     ];
     let points: Vec<_> = outcomes.iter().flat_map(|o| (0..plan.dates.len()).map(move |i| (o, i))).collect();
-    let curves = name_variants(FrameBuilder::new(&points), |(outcome, _)| outcome)
+    let curves = name_variants(&points, |(outcome, _)| outcome.variant)
         .column("dates", |&(_, i)| plan.dates[i] as u64)
         .estimate("lower_bound", |&(o, i)| o.lower_bound(i))
-        .estimate("in_sample_estimate", |&(o, i)| o.mean(|run| run.in_sample_estimates[i]))
+        .estimate("in_sample_estimate", |&(o, i)| o.mean("in_sample_estimate", i))
         .build()?;
-    let summary = name_variants(FrameBuilder::new(&outcomes), |outcome| outcome)
+    let summary = name_variants(&outcomes, |outcome| outcome.variant)
         .column("runs", |o| o.runs.len() as u64)
         .estimate("first_lower_bound", |o| o.lower_bound(0))
         .estimate("final_lower_bound", |o| o.lower_bound(plan.dates.len() - 1))
         .estimate("change", Outcome::change)
         .build()?;
-    Ok(Findings { curves, summary, headline: headline(plan, &outcomes), blocks })
+    let score = |Outcome { variant, runs, .. }: &Outcome| {
+        let label = format!("{}, {} paths", variant.label(), variant.training_paths);
+        (label, runs.iter().map(|(run, bounds)| (*run, bounds[bounds.len() - 1])).collect())
+    };
+    let variants = outcomes.iter().map(score).collect();
+    Ok(Findings {
+        frames: vec![
+            (RUNS, stack(outcomes.iter().map(|o| o.rows.0.clone()))?),
+            (CURVES, curves),
+            (SUMMARY, summary),
+        ],
+        headline: headline(plan, &outcomes),
+        warning: None,
+        blocks,
+        scores: Scores { name: "final lower bound", better: Better::Higher, scale: Scale::Padded, variants },
+    })
 }
 
-fn name_variants<'a, R>(
-    frame: FrameBuilder<'a, R>,
-    outcome: fn(&'a R) -> &'a Outcome<'a>,
-) -> FrameBuilder<'a, R> {
-    frame
-        .column("method", |row| outcome(row).variant.method.to_string())
-        .column("form", |row| outcome(row).form())
-        .column("training_paths", |row| outcome(row).variant.training_paths as u64)
+fn name_variants<R>(rows: &[R], variant: impl Fn(&R) -> Variant) -> FrameBuilder<'_, R> {
+    FrameBuilder::new(rows)
+        .column("method", |row| variant(row).method.to_string())
+        .column("form", |row| variant(row).form())
+        .column("training_paths", |row| variant(row).training_paths as u64)
 }
 
 fn headline(plan: &Plan, outcomes: &[Outcome]) -> Table {
     let row = |outcome: &Outcome| {
         let bound = |i| outcome.lower_bound(i).map_or(estimate(None), |bound| format!("{:.3}", bound.value));
-        let start = [outcome.label(), outcome.variant.training_paths.to_string()];
+        let start = [outcome.variant.label(), outcome.variant.training_paths.to_string()];
         start
             .into_iter()
             .chain((0..plan.dates.len()).map(bound))
@@ -123,18 +162,23 @@ fn figure(plan: &Plan, group: &[Outcome]) -> Figure {
             _ => Stroke::Solid,
         };
         let points = line(&|i| outcome.lower_bound(i));
-        Series { label: outcome.label(), colour: Some(method as usize), stroke, points }
+        let single = |(_, bounds): &(usize, Vec<f64>)| {
+            plan.dates.iter().map(|&dates| dates as f64).zip(bounds.clone()).collect()
+        };
+        Series::new(outcome.variant.label(), Some(method as usize), stroke, points)
+            .with_runs(outcome.runs.iter().map(single))
     };
     let mut series: Vec<_> = group.iter().enumerate().map(curve).collect();
     if let Some((&low, &high)) = plan.reference.first().zip(plan.reference.last()) {
         let points = line(&|_| Some(Estimate { value: low.midpoint(high), interval: Some((low, high)) }));
-        series.push(Series { label: "American value".into(), colour: None, stroke: Stroke::Solid, points });
+        series.push(Series::new("American value".into(), None, Stroke::Solid, points));
     }
     let paths = group[0].variant.training_paths;
     Figure {
         name: format!("lower-bound-{paths}"),
         title: format!("Lower bounds from {paths} training paths"),
         x: ("exercise dates L".into(), Scale::Padded),
+        categories: Vec::new(),
         y: ("lower bound".into(), Scale::Padded),
         series,
     }

@@ -10,7 +10,7 @@ use snell_pricing::{Exercise, MAX_ASSETS, MAX_DATES, Request};
 use super::pricing::{self, Method, Terms};
 use crate::report::Findings;
 use crate::runner::values::{ensure_distinct, ensure_rising, ensure_within, one_or_more, whole, wholes};
-use crate::runner::{Experiment, Seed, Workload};
+use crate::runner::{Experiment, Run, Seed, Workload};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -139,7 +139,7 @@ impl Experiment for Tractability {
         results::BRIEFING.into()
     }
 
-    fn findings(plan: &Plan, records: &[Vec<Record>]) -> Result<Findings> {
-        results::findings(plan, records)
+    fn findings(plan: &Plan, runs: &[Vec<Run<Record>>]) -> Result<Findings> {
+        results::findings(plan, runs)
     }
 }
