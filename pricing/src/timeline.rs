@@ -130,6 +130,9 @@ fn pieces(years: f64, steps_a_year: f64) -> usize {
 }
 
 impl Timeline {
+    /// The steps of a finer tier within one of the tier before.
+    pub const SUBSTEPS: usize = 4;
+
     fn now() -> Self {
         Self { times: vec![0.0], exercisable: vec![false], waits: vec![0.0] }
     }
@@ -192,12 +195,26 @@ impl Timeline {
         self.times[self.steps()] - self.times[date]
     }
 
-    /// With only today, the exercise dates and both ends of each drop; and the index of each of them here.
-    pub fn without_extra_dates(&self) -> (Self, Vec<usize>) {
-        let needed = |&date: &usize| {
-            date == 0 || self.exercisable[date] || self.is_drop(date - 1) || self.is_drop(date)
-        };
-        let dates: Vec<usize> = (0..=self.steps()).filter(needed).collect();
+    pub fn longest_wait(&self) -> f64 {
+        self.waits.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// The date at or before `time`. Of the two at a drop it is the later, unless the drop is wanted.
+    pub fn date_at(&self, time: f64, drop: bool) -> usize {
+        self.times.partition_point(|&other| other <= time) - 1 - usize::from(drop)
+    }
+
+    /// With today, the maturity, both ends of each drop, the dates that are `needed`, and such others as leave steps of about
+    /// the maturity over `steps`; and the index of each of them here.
+    pub fn thinned(&self, steps: usize, needed: impl Fn(usize) -> bool) -> (Self, Vec<usize>) {
+        let (mut dates, longest) = (vec![0], self.remaining(0) / steps as f64);
+        for date in 1..=self.steps() {
+            let is_due = date == self.steps()
+                || self.times[date + 1] - self.times[dates[dates.len() - 1]] > 1.1 * longest;
+            if is_due || needed(date) || self.is_drop(date - 1) || self.is_drop(date) {
+                dates.push(date);
+            }
+        }
         let timeline = Self {
             times: dates.iter().map(|&date| self.times[date]).collect(),
             exercisable: dates.iter().map(|&date| self.exercisable[date]).collect(),
@@ -206,16 +223,19 @@ impl Timeline {
         (timeline, dates)
     }
 
-    /// With every step but the drops cut in two.
-    pub fn halved(&self) -> Self {
-        let mut halved = Self { times: vec![self.times[0]], ..Self::now() };
+    /// With every step but the drops cut into equal parts, and exercise on every date from the time `from` on.
+    pub fn divided(&self, parts: usize, from: f64) -> Self {
+        let mut divided = Self { times: vec![self.times[0]], ..Self::now() };
         for step in 0..self.steps() {
-            let (start, end) = (self.times[step], self.times[step + 1]);
-            if !self.is_drop(step) {
-                halved.push((start + end) / 2.0);
+            let (start, end, parts) =
+                (self.times[step], self.times[step + 1], if self.is_drop(step) { 1 } else { parts });
+            for left in (0..parts).rev() {
+                divided.push(end - (end - start) * left as f64 / parts as f64);
+                if start >= from || left == 0 && self.exercisable[step + 1] {
+                    divided.allow_exercise(if start >= from { (end - start) / parts as f64 } else { 0.0 });
+                }
             }
-            halved.push(end);
         }
-        halved
+        divided
     }
 }

@@ -29,7 +29,7 @@ pub struct Settings {
     inner_paths: Option<usize>,
     /// Even time steps that stand in for American exercise. Of more than 250 Bermudan dates, about this many are kept.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
-    #[schema(minimum = 1, maximum = 5000, example = 50)]
+    #[schema(minimum = 1, maximum = 80_000, example = 50)]
     exercise_steps: Option<usize>,
     /// For `cev`, `local_volatility` and `heston`: the least number of steps of a path until the maturity.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]

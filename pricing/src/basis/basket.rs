@@ -169,10 +169,10 @@ impl Basket {
                 .scale
                 .store(part, size * reach.min(1.0) * (1.0 / (at.typical_deviation * root_steps).min(1.0)));
             design.coordinates[0].store(part, squash(intrinsic * per_reach * (1.0 / BEND)));
-            design.coordinates[1].store(part, squash(carry * per_reach * (at.horizon / BEND)));
+            design.coordinates[1].store(part, squash(carry * per_reach * (at.waits_left / BEND)));
             design.coordinates[2].store(part, squash(skew * per_reach * at.steps_left));
             design.coordinates[3].store(part, squash(own * per_variance * at.steps_left));
-            design.coordinates[4].store(part, squash(carry_slope * per_variance * (at.horizon * 3.0)));
+            design.coordinates[4].store(part, squash(carry_slope * per_variance * (at.waits_left * 3.0)));
             design.coordinates[5].store(part, squash(kurtosis * per_variance * per_variance * at.steps_left));
             self.deviation.store(part, variance.max(0.0).sqrt());
             self.skew.store(part, skew);
@@ -212,7 +212,7 @@ impl Basket {
             let skew = self.skew.load(simd, part);
             // What changes the basket's variance and carry, apart from its own move.
             let of_variance = (of_variance * per_deviation - skew * per_deviation * linear) * root_steps;
-            let of_carry = (of_carry - self.carry_slope.load(simd, part) * full) * at.horizon;
+            let of_carry = (of_carry - self.carry_slope.load(simd, part) * full) * at.waits_left;
 
             shocks[0].store(part, unit * full);
             shocks[1].store(part, unit * (linear * linear - variance) * per_deviation * (1.0 / root_steps));

@@ -29,6 +29,8 @@ pub struct Conditions<'a> {
     /// The remaining life, in lengths of the coming step; and the remaining variance, in variances of that step.
     pub horizon: f32,
     pub steps_left: f32,
+    /// The remaining life, in waits for the next exercise date.
+    pub waits_left: f32,
     /// The root mean square of the assets' deviations over the coming step.
     pub typical_deviation: f32,
     /// One over an average step's deviation, which brings shocks to order one. A drop has none, and takes zero.
@@ -43,6 +45,7 @@ pub struct ConditionTable {
     drifts: Vec<f32>,
     /// By date, the numbers of [`Conditions`] in their order.
     numbers: Vec<[f32; 7]>,
+    pub shock_unit: f32,
 }
 
 impl ConditionTable {
@@ -87,25 +90,25 @@ impl ConditionTable {
                 payoff.strike * market.discount(next_time),
                 (life / (end - start)).min(1e12),
                 (to_come / coming).clamp(1.0, 1e12),
+                (life / (next_time - start).max(end - start)).min(1e12),
                 coming.sqrt(),
-                if timeline.is_drop(date) { 0.0 } else { shock_unit },
             ]
             .map(|number| number as f32);
         }
-        Self { growths, dividends, drifts, numbers }
+        Self { growths, dividends, drifts, numbers, shock_unit: shock_unit as f32 }
     }
 
     /// Takes the units and the forwards of a trade that differs only a little, since that trade's rule knows nothing
     /// of the states that they proved to be held.
     pub fn borrow_units(&mut self, other: &Self) {
-        self.growths.clone_from(&other.growths);
+        (self.growths, self.shock_unit) = (other.growths.clone(), other.shock_unit);
         for (own, other) in self.numbers.iter_mut().zip(&other.numbers) {
-            (own[2], own[6]) = (own[0] * other[2] / other[0].max(f32::MIN_POSITIVE), other[6]);
+            own[2] = own[0] * other[2] / other[0].max(f32::MIN_POSITIVE);
         }
     }
 
     pub fn at<'a>(&'a self, date: usize, process: &'a Process) -> Conditions<'a> {
-        let [strike, log_strike, next_strike, horizon, steps_left, typical_deviation, shock_unit] =
+        let [strike, log_strike, next_strike, horizon, steps_left, waits_left, typical_deviation] =
             self.numbers[date];
         let row = |table: &'a [f32]| &table[date * process.assets()..][..process.assets()];
         Conditions {
@@ -123,7 +126,8 @@ impl ConditionTable {
             horizon,
             steps_left,
             typical_deviation,
-            shock_unit,
+            waits_left,
+            shock_unit: if process.is_drop(date) { 0.0 } else { self.shock_unit },
         }
     }
 }

@@ -89,6 +89,8 @@ pub struct Design {
     pub anchor: Column,
     /// The size of the money at stake. Regression works in this unit, which evens out its noise.
     pub scale: Column,
+    /// For a put on a maximum or a call on a minimum: how many deviations of the step the nearest rival is behind the leader.
+    pub tie: Column,
     /// Each of order one, and bounded.
     pub coordinates: Vec<Column>,
 }
@@ -96,7 +98,7 @@ pub struct Design {
 impl Design {
     pub fn new(layout: &Layout) -> Self {
         let (zero, coordinates) = (Column::ZERO, vec![Column::ZERO; layout.coordinate_costs.len()]);
-        Self { payoff: zero, forward: zero, anchor: zero, scale: zero, coordinates }
+        Self { payoff: zero, forward: zero, anchor: zero, scale: zero, tie: zero, coordinates }
     }
 
     /// Like assigning a clone, without allocating.

@@ -3,7 +3,7 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::policy::Follower;
+use super::{Follower, Sampler};
 use crate::Stopped;
 use crate::methods::Fit;
 use crate::model::{Process, Transition};
@@ -26,7 +26,16 @@ pub struct CoupledPaths<'a> {
 impl<'a> CoupledPaths<'a> {
     /// Its paths start from today's state.
     pub fn new(problem: &'a Problem, fit: &'a Fit) -> Self {
-        let (follower, start) = (Follower::new(problem, fit), problem.origin.clone());
+        Self::following(Follower::new(problem, fit))
+    }
+
+    /// On the dates that every path of the bounds visits.
+    pub fn on_base(sampler: &'a Sampler) -> Self {
+        Self::following(Follower::on_tier(sampler, 0))
+    }
+
+    fn following(follower: Follower<'a>) -> Self {
+        let start = follower.stepper.problem.origin.clone();
         Self { follower, start, halved: None, states: vec![], live: 0, earned: Column::ZERO }
     }
 

@@ -18,16 +18,15 @@ use std::rc::Rc;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
-use super::policy::{Follower, Policy};
-use super::pool::{Branch, PathPool};
-use super::sample::Sample;
+use super::policy::Follower;
+use super::pool::{Block, Branch, PathPool, Place, UntilStopped, Visitor};
+use super::{Sample, Sampler};
 use crate::Stopped;
-use crate::paths::Problem;
 use crate::simd::*;
 use crate::watch::Clock;
 
-/// Outer paths that share a stream.
-pub const OUTER_BLOCK: usize = 32;
+/// Outer paths that share a stream, where there are many tiers. With few, a quarter as many do.
+pub const OUTER_BLOCK: usize = 128;
 
 /// A term is far if it is predicted this many standard deviations of an inner path below the best.
 const FAR: f64 = 2.0;
@@ -36,7 +35,7 @@ const FAR_VISITS: f64 = 8.0;
 
 /// A date of an outer path at which stopping might be best, or at which the rule stops.
 struct Visit {
-    date: usize,
+    place: Place,
     stops: bool,
     payoff: f32,
     allowance: f32,
@@ -52,22 +51,27 @@ struct Visit {
 
 /// The gaps of `paths` outer paths. Their companions use half the inner paths, and so show what inner noise adds.
 pub fn draw(
-    policy: &Policy,
+    sampler: &Sampler,
     paths: usize,
     most_inner: usize,
     mut rng: StdRng,
     clock: Clock,
 ) -> Result<Sample, Stopped> {
-    let (problem, outer_normals) = (&policy.problem, Normals::new(&mut rng));
-    let mut visits = find_visits(policy, paths, outer_normals.clone(), clock)?;
-    for visits in &mut visits {
-        allocate(visits, most_inner, rng.random());
-    }
-    let branches = branch_out(problem, &mut visits, outer_normals, clock)?;
-    let (mut pool, mut sums) = (PathPool::new(policy), vec![0.0; branches.len()]);
-    pool.follow(&branches, &mut Normals::new(&mut rng), clock, |branch, value| {
-        sums[branch] += f64::from(value)
-    })?;
+    let (origin, outer_normals): (Rc<[f32]>, _) =
+        (sampler.base().origin.as_slice().into(), Normals::new(&mut rng));
+    let outer: Vec<_> =
+        (0..paths).map(|_| Branch { place: Place::default(), state: origin.clone(), paths: 1 }).collect();
+    let mut walk = OuterPaths { visits: (0..paths).map(|_| vec![]).collect(), branches: None };
+    let mut work = PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
+    // Terms on fine dates lie close together, and are predicted more sharply than one path could.
+    let sharpness = if sampler.wait_share() < 1.0 { (most_inner as f64).sqrt() / 3.0 } else { 1.0 };
+    walk.visits.iter_mut().for_each(|visits| allocate(visits, most_inner, sharpness.max(1.0), rng.random()));
+    walk.branches = Some((vec![], vec![0; paths]));
+    work += PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
+    let (visits, (branches, _)) = (walk.visits, walk.branches.unwrap_or_default());
+    let mut sums = vec![0.0; branches.len()];
+    let mut inner = UntilStopped(|branch: usize, value: f32| sums[branch] += f64::from(value));
+    work += PathPool::run(sampler, &branches, &mut Normals::new(&mut rng), &mut inner, clock)?;
 
     let mut sample = Sample::default();
     for visits in &visits {
@@ -78,67 +82,75 @@ pub fn draw(
         };
         sample.push(gap(visits, |visit| mean(visit.branch, 2)), gap(visits, |visit| mean(visit.branch, 1)));
     }
-    sample.work = pool.work + (BLOCK * problem.steps()) as u64;
+    sample.work = work;
     Ok(sample)
 }
 
-/// Calls `visit` with the outer paths' states at each date after now.
-fn walk(
-    problem: &Problem,
-    mut normals: Normals,
-    clock: Clock,
-    mut visit: impl FnMut(usize, &[Column]),
-) -> Result<(), Stopped> {
-    let mut states: Vec<Column> = problem.states_today();
-    let mut transition = problem.process.transition();
-    (0..problem.steps()).try_for_each(|step| {
-        problem.walk(step, &mut normals, &mut states, &mut transition);
-        visit(step + 1, &states);
-        clock.check()
-    })
+/// The outer paths, which go on where the rule stops. They are walked twice on the same numbers: to find their visits,
+/// and to start inner paths from those that are kept. A path's tally is the allowance for its last step.
+struct OuterPaths {
+    visits: Vec<Vec<Visit>>,
+    /// In the second walk: the inner paths, and the next visit of each outer path.
+    branches: Option<(Vec<Branch>, Vec<usize>)>,
 }
 
-/// Each outer path's visits. A date is skipped only where holding is proven to be worth the payoff.
-fn find_visits(
-    Policy { problem, fit }: &Policy,
-    paths: usize,
-    normals: Normals,
-    clock: Clock,
-) -> Result<Vec<Vec<Visit>>, Stopped> {
-    let mut visits: Vec<Vec<Visit>> = (0..paths).map(|_| vec![]).collect();
-    let (mut follower, mut live) = (Follower::new(problem, fit), first_paths(paths));
-    walk(problem, normals, clock, |date, states| {
-        let last = if date == problem.steps() { live } else { live & problem.ended(states) };
-        if !problem.timeline.exercisable[date] && last == 0 {
-            return;
+impl Visitor for OuterPaths {
+    fn arrive(&mut self, follower: &mut Follower, block: &Block, asked: u64) -> u64 {
+        let (Block { place, states, tally: allowance, owners }, problem) = (block, follower.stepper.problem);
+        let ended = if place.date == problem.steps() { asked } else { asked & problem.ended(states) };
+        if let Some((branches, next)) = &mut self.branches {
+            follower.stepper.regressors(place.date, states);
+            for (path, owner) in paths_in(asked & !ended).map(|path| (path, owners[path] as usize)) {
+                let visit = &mut self.visits[owner][next[owner]];
+                if visit.place == *place {
+                    (visit.branch, next[owner]) = (branches.len(), next[owner] + 1);
+                    let state: Rc<[f32]> = states.iter().map(|column| column[path]).collect();
+                    let halves = [visit.inner_paths.div_ceil(2), visit.inner_paths / 2];
+                    branches.extend(halves.map(|paths| Branch {
+                        place: *place,
+                        state: state.clone(),
+                        paths,
+                    }));
+                }
+            }
+            return ended;
         }
-        let (stops, payoff) = (follower.stops(date, states, live), problem.payoff(date, states));
-        let allowance = problem.allowance(date, states, &payoff);
-        let (mut kept, mut continuation, mut spread) = (stops, payoff, 0.0);
-        if problem.timeline.exercisable[date] && last != live {
-            // A carry within rounding of zero proves nothing.
-            let (design, most) =
-                (&follower.stepper.design, Column::from_fn(|path| payoff[path] + allowance[path]));
+        let stops = follower.stops(place.date, states, asked);
+        let (design, mut kept) = (&follower.stepper.design, stops);
+        let (payoff, mut guesses) = (design.payoff, [Column::ZERO; 2]);
+        if problem.timeline.exercisable[place.date] && ended != asked {
+            // A date is skipped only where holding is proven to be as good. A carry within rounding of zero proves nothing.
+            let most = Column::from_fn(|path| payoff[path] + allowance[path]);
             let padded = Column::from_fn(|path| most[path] + 1e-6 * design.scale[path]);
-            kept |= live & most.above(&Column::ZERO) & padded.above(&problem.floor(design));
-            (continuation, spread) = (follower.continuation(date), fit.control.spread(date));
+            kept |= asked & problem.may_pay(&most) & padded.above(&problem.floor(design));
+            guesses = follower.margins(place.date, stops);
         }
-        live &= !last;
         for path in paths_in(kept) {
-            visits[path].push(Visit {
-                date,
+            self.visits[owners[path] as usize].push(Visit {
+                place: *place,
                 stops: stops >> path & 1 == 1,
                 payoff: payoff[path],
                 allowance: allowance[path],
-                margin: continuation[path] - payoff[path],
-                spread: spread * follower.stepper.design.scale[path],
+                margin: guesses[0][path],
+                spread: guesses[1][path],
                 inner_paths: 0,
                 chance: 1.0,
                 branch: 0,
             });
         }
-    })?;
-    Ok(visits)
+        ended
+    }
+
+    fn advance(
+        &mut self,
+        Follower { stepper, .. }: &mut Follower,
+        Block { place, states, tally, .. }: &mut Block,
+    ) {
+        stepper.advance(place.date, states);
+        if self.branches.is_none() {
+            **tally = stepper.problem.allowance(place.date + 1, states);
+        }
+    }
 }
 
 /// The terms of a path, given `Q − g` at each visit. The last visit ends the contract, and needs none.
@@ -158,7 +170,7 @@ fn terms(visits: &[Visit], margin: impl Fn(&Visit) -> f64) -> impl Iterator<Item
 
 /// Gives each visit inner paths by how near its error could come to changing which term is largest, and drops
 /// the far visits that are not sampled.
-fn allocate(visits: &mut Vec<Visit>, most_inner: usize, uniform: f32) {
+fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform: f32) {
     let predicted: Vec<f64> = terms(visits, |visit| visit.margin.into()).collect();
     let mut best_after = vec![f64::MIN; predicted.len()];
     for index in (1..predicted.len()).rev() {
@@ -174,7 +186,8 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, uniform: f32) {
         } else {
             best_before.max(best_after[index]) - term
         };
-        let distance = lead.abs() / f64::from(visit.spread).max(f64::MIN_POSITIVE);
+        let distance = if visit.stops { 1.0 } else { sharpness } * lead.abs()
+            / f64::from(visit.spread).max(f64::MIN_POSITIVE);
         let paths_at =
             |distance: f64| (most_inner as f64 / (1.0 + 2.0 * distance).powi(2)).ceil().max(1.0) as usize;
         visit.inner_paths = paths_at(distance);
@@ -186,28 +199,6 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, uniform: f32) {
         best_before = best_before.max(term);
     }
     visits.retain(|visit| uniform < visit.chance);
-}
-
-/// Walks the outer paths again, to start inner paths from their visits.
-fn branch_out(
-    problem: &Problem,
-    visits: &mut [Vec<Visit>],
-    normals: Normals,
-    clock: Clock,
-) -> Result<Vec<Branch>, Stopped> {
-    let mut branches = vec![];
-    let mut waiting: Vec<_> = visits.iter_mut().map(|visits| visits.iter_mut().peekable()).collect();
-    walk(problem, normals, clock, |date, states| {
-        for (path, visits) in waiting.iter_mut().enumerate() {
-            if let Some(visit) = visits.next_if(|visit| visit.date == date && visit.inner_paths > 0) {
-                visit.branch = branches.len();
-                let state: Rc<[f32]> = states.iter().map(|x| x[path]).collect();
-                let halves = [visit.inner_paths.div_ceil(2), visit.inner_paths / 2];
-                branches.extend(halves.map(|paths| Branch { date, state: state.clone(), paths }));
-            }
-        }
-    })?;
-    Ok(branches)
 }
 
 /// The gap of one outer path, given an estimate of `Q` at each visit.

@@ -1,23 +1,23 @@
 //! The lower bound: what the rule earns on paths that it has never seen. No rule earns more than the best one.
 
-use super::pool::{Branch, PathPool};
-use super::{CoupledPaths, Policy, Sample};
+use super::pool::{Branch, PathPool, Place, UntilStopped};
+use super::{CoupledPaths, Sample, Sampler};
 use crate::Stopped;
 use crate::simd::{BLOCK, Normals};
 use crate::watch::Clock;
 
-/// Paths that share a stream.
-pub const TEST_BLOCK: usize = 1024;
+/// Paths that share a stream. Few paths at a time are on a finer tier, so with tiers it takes all of them to fill its
+/// lanes. Without, a quarter do, which leaves more tasks for the threads.
+pub const TEST_BLOCK: usize = 4096;
 
 /// The values of `paths` fresh paths from now, and what shorter steps would add to them.
-pub fn draw(policy: &Policy, paths: usize, mut normals: Normals, clock: Clock) -> Result<Sample, Stopped> {
-    let (Policy { problem, fit }, mut pool, mut sample) = (policy, PathPool::new(policy), Sample::default());
-    let now = Branch { date: 0, state: problem.origin.as_slice().into(), paths };
-    pool.follow(&[now], &mut normals, clock, |_, value| sample.push(value.into(), 0.0))?;
-    sample.work = pool.work;
+pub fn draw(sampler: &Sampler, paths: usize, mut normals: Normals, clock: Clock) -> Result<Sample, Stopped> {
+    let (problem, mut sample) = (sampler.base(), Sample::default());
+    let now = [Branch { place: Place::default(), state: problem.origin.as_slice().into(), paths }];
+    let mut visitor = UntilStopped(|_, value: f32| sample.push(value.into(), 0.0));
+    sample.work = PathPool::run(sampler, &now, &mut normals, &mut visitor, clock)?;
     if let Some(halved) = problem.halved() {
-        let mut pair =
-            [CoupledPaths::new(problem, fit), CoupledPaths::new(problem, fit).in_half_steps(halved)];
+        let mut pair = [CoupledPaths::on_base(sampler), CoupledPaths::on_base(sampler).in_half_steps(halved)];
         let paths_a_pair = if problem.process.model.decouples() { 2 } else { 8 };
         for _ in 0..paths.div_ceil(paths_a_pair * BLOCK) {
             sample.work += CoupledPaths::run_together(&mut pair, &mut normals, clock)? * 2;

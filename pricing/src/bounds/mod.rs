@@ -9,21 +9,23 @@ mod pool;
 mod price;
 mod sample;
 mod tails;
+mod tiers;
 
 pub use coupled::CoupledPaths;
 pub use dual::OUTER_BLOCK;
 pub use interval::{Limits, Samples};
 pub use lower::TEST_BLOCK;
-pub use policy::Policy;
-pub use pool::PathPool;
+pub use policy::{Follower, Policy};
+pub use pool::capacity;
 pub use price::BoundedPolicy;
 pub use sample::{Moments, Sample, Size};
+pub use tiers::Sampler;
 
 use crate::Stopped;
 use crate::math::Streams;
 use crate::watch::Clock;
 
-impl Policy {
+impl Sampler {
     /// Grows the sample of what the rule earns.
     pub fn sample_payoffs(
         &self,
@@ -32,9 +34,12 @@ impl Policy {
         streams: Streams,
         clock: Clock,
     ) -> Result<(), Stopped> {
-        sample.grow(size, TEST_BLOCK, clock, |block, paths| {
-            lower::draw(self, paths, streams.normals(block), clock)
-        })
+        sample.grow(
+            size,
+            if self.tiers.len() > 1 { TEST_BLOCK } else { TEST_BLOCK / 4 },
+            clock,
+            |block, paths| lower::draw(self, paths, streams.normals(block), clock),
+        )
     }
 
     /// Grows the sample of duality gaps, with at most `inner` inner paths from a date.
@@ -46,8 +51,11 @@ impl Policy {
         streams: Streams,
         clock: Clock,
     ) -> Result<(), Stopped> {
-        sample.grow(size, OUTER_BLOCK, clock, |block, paths| {
-            dual::draw(self, paths, inner, streams.rng(block), clock)
-        })
+        sample.grow(
+            size,
+            if self.tiers.len() > 3 { OUTER_BLOCK } else { OUTER_BLOCK / 4 },
+            clock,
+            |block, paths| dual::draw(self, paths, inner, streams.rng(block), clock),
+        )
     }
 }

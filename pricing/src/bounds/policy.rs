@@ -1,8 +1,23 @@
 //! A fitted rule with its problem, and a block of paths that follows it.
 
-use crate::methods::{Fit, Query};
+use super::tiers::{Sampler, TierDate};
+use crate::methods::{Fit, Query, Shift};
 use crate::paths::{Problem, Stepper};
 use crate::simd::*;
+
+/// A Gaussian walk overshoots a boundary by this many deviations of a step, in the mean (Siegmund, 1979). So the best
+/// boundary for dates a step apart lies that far inside the one for exercise at any time.
+const OVERSHOOT: f32 = 0.5826;
+/// The rule's boundary is moved out by this many deviations of a fitted step. The index flattens outside, so it is less.
+const SHIFT: f32 = 0.7 * OVERSHOOT;
+/// On that boundary, holding for one more such step loses about this share of the step's carry.
+const CARRY_LOST: f32 = 0.6;
+/// A step is taken on a finer tier within this many of its deviations of the boundary.
+const NEAR: f32 = 3.0;
+/// Where exercise is on ties, a path waits for one unless it is this many deviations of a fitted step away. On one, the
+/// index is moved by the second number, since a tie is soon left.
+const CLEAR_OF_TIE: f32 = 1.5;
+const SHIFT_ON_TIE: f32 = 0.5;
 
 /// A fitted rule, with the problem that it was fitted to.
 pub struct Policy {
@@ -13,35 +28,142 @@ pub struct Policy {
 /// Decides and hedges for one block of paths at a time.
 pub struct Follower<'a> {
     pub stepper: Stepper<'a>,
+    /// The problem that the rule knows, and how it serves each date, where that is another than the stepper's.
+    fitted: &'a Problem,
+    dates: &'a [TierDate],
     fit: &'a Fit,
     scratch: Vec<Column>,
 }
 
 impl<'a> Follower<'a> {
+    /// On as many dates as the rule was fitted on.
     pub fn new(problem: &'a Problem, fit: &'a Fit) -> Self {
-        Self { stepper: Stepper::new(problem), fit, scratch: vec![] }
+        Self { stepper: Stepper::new(problem), fitted: problem, dates: &[], fit, scratch: vec![] }
+    }
+
+    pub fn on_tier(Sampler { policy, tiers }: &'a Sampler, tier: usize) -> Self {
+        Self {
+            fitted: &policy.problem,
+            dates: &tiers[tier].dates,
+            ..Self::new(&tiers[tier].problem, &policy.fit)
+        }
+    }
+
+    fn at(&self, date: usize) -> TierDate {
+        let own = TierDate {
+            step: date,
+            rule: Some(date),
+            share: 1.0,
+            finest_share: 1.0,
+            speed: 0.0,
+            substeps: 0..0,
+        };
+        self.dates.get(date).cloned().unwrap_or(own)
     }
 
     /// The paths asked that end at this date: by the rule, by the contract's terms, or at the maturity. What that pays
     /// is left in the design.
     pub fn stops(&mut self, date: usize, states: &[Column], asked: u64) -> u64 {
         self.stepper.regressors(date, states);
-        let Stepper { problem, design, .. } = &self.stepper;
+        let (at, Stepper { problem, design, .. }) = (self.at(date), &mut self.stepper);
         let ended = if date == problem.steps() { asked } else { asked & problem.ended(states) };
-        ended
-            | self
-                .fit
-                .stops(Query { problem, date, states, design, asked: asked & !ended }, &mut self.scratch)
+        let Some(rule) = at.rule.filter(|_| ended != asked) else { return ended };
+        let (mut asked, mut shift, forward) = (asked & !ended, Shift::default(), design.forward);
+        if at.finest_share < 1.0 && problem.is_exercised_on_ties {
+            let [on_tie, clear] = [OVERSHOOT * at.finest_share.sqrt(), CLEAR_OF_TIE]
+                .map(|fitted| Column::splat(fitted / at.share.sqrt()));
+            asked &= on_tie.above(&design.tie) | design.tie.above(&clear);
+            shift.index = SHIFT_ON_TIE * at.speed;
+        } else if at.finest_share < 1.0 {
+            let overshoots = 1.0 - at.finest_share.sqrt();
+            shift = Shift { index: SHIFT * overshoots * at.speed, carries: CARRY_LOST * overshoots };
+            design.forward = Column::from_fn(|path| {
+                design.payoff[path] + (forward[path] - design.payoff[path]) / at.share
+            });
+        }
+        let stops = self.fit.stops(
+            Query { problem: self.fitted, date: rule, states, design, asked, shift },
+            &mut self.scratch,
+        );
+        design.forward = forward;
+        ended | stops
+    }
+
+    /// Of the states last given: about how many deviations of the coming step they lie outside the exercise region.
+    fn distance(&mut self, at: &TierDate, rule: usize) -> Column {
+        let index = self.fit.control.index(rule, &self.stepper.design, &mut self.scratch);
+        let (shift, per_speed, per_deviation) =
+            (SHIFT * (1.0 - at.finest_share.sqrt()), 1.0 / at.speed, 1.0 / at.share.sqrt());
+        let mut distance = Column::ZERO;
+        vectorized!(simd => for part in 0..PARTS {
+            // Outside, the value of holding leaves the payoff as a square: the index is `speed · (u + u²)` at `u` deviations.
+            let x = index.load(simd, part) * per_speed;
+            distance.store(part, (x / ((x.max(0.0) + 0.25).sqrt() + 0.5) + shift) * per_deviation);
+        });
+        distance
+    }
+
+    /// Those of the states last given that should take the coming step on a finer tier.
+    pub fn near_boundary(&mut self, date: usize) -> u64 {
+        let (at, problem) = (self.at(date), self.stepper.problem);
+        if at.substeps.is_empty() || problem.timeline.waits[date + 1] == 0.0 {
+            return 0;
+        }
+        // Today has no rule of its own, and in the last step the boundary runs to the strike.
+        let Some(rule) = at.rule.or(self.at(date + 1).rule).filter(|_| date + 1 < problem.steps()) else {
+            return u64::MAX;
+        };
+        if !problem.is_exercised_on_ties {
+            let distance = self.distance(&at, rule);
+            return Column::splat(NEAR).above(&Column::from_fn(|path| distance[path].abs()));
+        }
+        // Here the allowance is as large as a step's move.
+        let (design, reach) = (&self.stepper.design, NEAR * problem.conditions(date).typical_deviation);
+        let continuation = self.fit.control.continuation(self.fitted, rule, design, &mut self.scratch);
+        Column::from_fn(|path| design.forward[path] + reach * design.scale[path]).above(&continuation)
     }
 
     /// The martingale's increment at the noise that the transition holds.
     pub fn hedge(&mut self, date: usize) -> Column {
         self.stepper.martingale_terms(date);
-        self.fit.control.martingale.increment(date, &self.stepper, &mut self.scratch)
+        self.fit.control.martingale.increment(self.at(date).step, &self.stepper, &mut self.scratch)
     }
 
-    /// The regression's value of holding the states last given.
-    pub fn continuation(&mut self, date: usize) -> Column {
-        self.fit.control.continuation(self.stepper.problem, date, &self.stepper.design, &mut self.scratch)
+    /// Of the states last given, at an exercise date on which these paths stop: a guess of the value of holding less the
+    /// payoff, and the standard deviation of one path's estimate of it.
+    pub fn margins(&mut self, date: usize, stops: u64) -> [Column; 2] {
+        let (at, control) = (self.at(date), &self.fit.control);
+        let rule = at.rule.unwrap_or(at.step);
+        let continuation = control.continuation(self.fitted, rule, &self.stepper.design, &mut self.scratch);
+        let distance = (at.finest_share < 1.0).then(|| self.distance(&at, rule));
+        let (design, problem) = (&self.stepper.design, self.stepper.problem);
+        let mut margins = Column::from_fn(|path| continuation[path] - design.payoff[path]);
+        let mut spreads = Column::from_fn(|path| control.spread(rule) * design.scale[path]);
+        let Some(distance) = distance else { return [margins, spreads] };
+        let (conditions, finest) = (problem.conditions(date), at.finest_share / at.share);
+        for path in 0..BLOCK {
+            let (carry, stops) =
+                ((design.payoff[path] - design.forward[path]).max(0.0), stops >> path & 1 == 1);
+            let (step, tie, distance) =
+                (conditions.typical_deviation * design.scale[path], design.tie[path], distance[path]);
+            margins[path] = match (problem.is_exercised_on_ties, stops) {
+                // Leaving a tie loses about a tenth of a step's move, and waiting for one gains that much of the way.
+                (true, true) => -carry - if tie < 1.0 { 0.1 * step * finest.sqrt() } else { 0.0 },
+                (true, false) => margins[path].max(0.1 * step * tie.min(3.0)),
+                // By smooth pasting, it is the carry times the square of the distance. Inside, a step loses its carry.
+                (false, true) => -carry * (distance * distance / 9.0).max(0.5 * finest).min(1.0),
+                (false, false) => {
+                    margins[path].max(carry * distance.clamp(0.0, 3.0 / at.share.sqrt()).powi(2))
+                }
+            };
+            // Most paths from inside stop again at once, and so have little noise.
+            if problem.is_exercised_on_ties {
+                spreads[path] *= (0.15 * tie.max(finest.sqrt()) / conditions.steps_left.sqrt()).min(1.0);
+            } else if stops {
+                spreads[path] *= 2.0 * (finest / conditions.steps_left).powf(0.25).min(0.5)
+                    / (1.0 + distance.abs() / finest.sqrt());
+            }
+        }
+        [margins, spreads]
     }
 }

@@ -1,129 +1,109 @@
-//! Follows paths under a rule until they stop. Both bounds are made of such paths.
+//! Takes paths from date to date, on whichever tier each needs. Both bounds are made of such paths.
 
 use std::rc::Rc;
 
-use super::policy::{Follower, Policy};
+use super::policy::Follower;
+use super::tiers::Sampler;
 use crate::Stopped;
-use crate::paths::Problem;
 use crate::simd::*;
 use crate::watch::Clock;
 
-/// `paths` paths that leave one state at one date. They do not stop at that date.
-pub struct Branch {
+/// A date, on the coarsest tier that has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Place {
+    pub tier: usize,
     pub date: usize,
+}
+
+/// `paths` paths that leave one state. They do not stop where they start.
+pub struct Branch {
+    pub place: Place,
     pub state: Rc<[f32]>,
     pub paths: usize,
 }
 
-/// Live paths, packed at the front so that no lane idles. A block holds the columns of a state, then the
-/// cash so far less the martingale.
-pub struct PathPool<'a> {
-    problem: &'a Problem,
-    follower: Follower<'a>,
-    columns: Vec<Column>,
+/// A block of paths at a date. Each has a tally of the visitor's, which starts at zero.
+pub struct Block<'a> {
+    pub place: Place,
+    pub states: &'a mut [Column],
+    pub tally: &'a mut Column,
     /// By path: its branch.
-    owners: Vec<u32>,
-    /// Steps taken, idle lanes included: a measure of work that does not depend on the clock.
-    pub work: u64,
+    pub owners: &'a [u32],
 }
 
-impl<'a> PathPool<'a> {
-    pub fn new(Policy { problem, fit }: &'a Policy) -> Self {
-        Self { problem, follower: Follower::new(problem, fit), columns: vec![], owners: vec![], work: 0 }
-    }
+/// What the paths are for.
+pub trait Visitor {
+    /// Sees the paths asked, which have just arrived, and returns those of them that end. It must leave the follower with
+    /// the regressors of the block.
+    fn arrive(&mut self, follower: &mut Follower, block: &Block, asked: u64) -> u64;
 
-    /// The most paths that live at once, a megabyte or so of them.
-    pub fn capacity(width: usize) -> usize {
-        ((1 << 18) / (width + 1)).max(16 * BLOCK)
-    }
+    /// Moves the block by the noise that the follower holds.
+    fn advance(&mut self, follower: &mut Follower, block: &mut Block);
+}
 
-    /// Runs the branches, which must be in order of date. Calls `finish` with each path's branch and its
-    /// discounted payoff less the martingale, whose mean is the value of holding under the rule.
-    pub fn follow(
-        &mut self,
-        branches: &[Branch],
-        normals: &mut Normals,
-        clock: Clock,
-        mut finish: impl FnMut(usize, f32),
-    ) -> Result<(), Stopped> {
-        let capacity = Self::capacity(self.problem.width());
-        // The branch that is next to join, and how many of its paths have done so.
-        let (mut next, mut left) = (0, 0);
-        while let Some(first) = branches.get(next) {
-            for date in first.date..=self.problem.steps() {
-                let old = self.owners.len();
-                while let Some(branch) = branches.get(next).filter(|branch| branch.date == date) {
-                    let joining = (branch.paths - left).min(capacity - self.owners.len());
-                    self.add_paths(next, &branch.state, joining);
-                    left += joining;
-                    if left < branch.paths {
-                        break;
-                    }
-                    (next, left) = (next + 1, 0);
-                }
-                self.step(date, old, normals, clock, &mut finish)?;
-            }
+/// Calls this with each path's branch and its discounted cash less the martingale, whose mean is the value of holding
+/// under the rule.
+pub struct UntilStopped<F>(pub F);
+
+impl<F: FnMut(usize, f32)> Visitor for UntilStopped<F> {
+    fn arrive(&mut self, follower: &mut Follower, block: &Block, asked: u64) -> u64 {
+        let stops = follower.stops(block.place.date, block.states, asked);
+        for path in paths_in(stops) {
+            self.0(block.owners[path] as usize, follower.stepper.design.payoff[path] + block.tally[path]);
         }
-        Ok(())
+        stops
     }
 
-    fn add_paths(&mut self, owner: usize, state: &[f32], paths: usize) {
-        let (width, start) = (state.len() + 1, self.owners.len());
-        let end = start + paths;
-        self.owners.resize(end, owner as u32);
+    fn advance(&mut self, follower: &mut Follower, Block { place, states, tally, .. }: &mut Block) {
+        let increment = follower.hedge(place.date);
+        **tally = Column::from_fn(|path| tally[path] - increment[path]);
+        if let Some(cash) = follower.stepper.advance(place.date, states) {
+            **tally = Column::from_fn(|path| tally[path] + cash[path]);
+        }
+    }
+}
+
+/// The live paths of one tier, packed at the front so that no lane idles. A block holds the columns of a state, and then
+/// the tally.
+#[derive(Default)]
+struct Packed {
+    columns: Vec<Column>,
+    owners: Vec<u32>,
+}
+
+impl Packed {
+    /// Adds paths that all have these entries.
+    fn add_paths(
+        &mut self,
+        owner: u32,
+        entries: impl Iterator<Item = f32> + Clone,
+        width: usize,
+        paths: usize,
+    ) {
+        let (start, end) = (self.owners.len(), self.owners.len() + paths);
+        self.owners.resize(end, owner);
         self.columns.resize(self.columns.len().max(end.div_ceil(BLOCK) * width), Column::ZERO);
         for block in start / BLOCK..end.div_ceil(BLOCK) {
             let lanes = start.saturating_sub(block * BLOCK)..(end - block * BLOCK).min(BLOCK);
-            for (column, &value) in self.columns[block * width..].iter_mut().zip(state.iter().chain(&[0.0])) {
-                column[lanes.clone()].fill(value);
+            for (column, entry) in self.columns[block * width..].iter_mut().zip(entries.clone()) {
+                column[lanes.clone()].fill(entry);
             }
         }
     }
 
-    /// Stops those of the first `old` paths that the rule stops at `date`, and moves the others one step.
-    fn step(
-        &mut self,
-        date: usize,
-        old: usize,
-        normals: &mut Normals,
-        clock: Clock,
-        finish: &mut impl FnMut(usize, f32),
-    ) -> Result<(), Stopped> {
-        let (problem, width) = (self.problem, self.problem.width());
-        // From the back, so that the path that fills a hole has moved already.
-        for block in (0..self.owners.len().div_ceil(BLOCK)).rev() {
-            self.work += BLOCK as u64;
-            if self.work.is_multiple_of(4 * BLOCK as u64) {
-                clock.check()?;
-            }
-            let may_stop = first_paths(old.saturating_sub(block * BLOCK));
-            let (states, earned) = self.columns[block * (width + 1)..][..width + 1].split_at_mut(width);
-            let stops = self.follower.stops(date, states, may_stop);
-            for path in paths_in(stops) {
-                finish(
-                    self.owners[block * BLOCK + path] as usize,
-                    self.follower.stepper.design.payoff[path] + earned[0][path],
-                );
-            }
-            if date == problem.steps() {
-                self.owners.truncate(block * BLOCK);
-                continue;
-            }
-            problem.process.draw(date, states, normals, &mut self.follower.stepper.transition);
-            let increment = self.follower.hedge(date);
-            earned[0] = Column::from_fn(|path| earned[0][path] - increment[path]);
-            if let Some(cash) = self.follower.stepper.advance(date, states) {
-                earned[0] = Column::from_fn(|path| earned[0][path] + cash[path]);
-            }
-            self.remove(block, stops);
+    /// Adds a copy of another's path.
+    fn copy_from(&mut self, other: &Self, path: usize, width: usize) {
+        let end = self.owners.len();
+        self.owners.push(other.owners[path]);
+        let to = &mut room(&mut self.columns, (end / BLOCK + 1) * width)[end / BLOCK * width..];
+        for (to, from) in to.iter_mut().zip(&other.columns[path / BLOCK * width..]) {
+            to[end % BLOCK] = from[path % BLOCK];
         }
-        Ok(())
     }
 
-    /// Fills the place of each stopped path with the last live one.
-    fn remove(&mut self, block: usize, stopped: u64) {
-        let width = self.problem.width() + 1;
-        for from_top in paths_in(stopped.reverse_bits()) {
+    /// Fills the place of each of these paths of a block with the last live one.
+    fn remove(&mut self, block: usize, paths: u64, width: usize) {
+        for from_top in paths_in(paths.reverse_bits()) {
             let (hole, last) = (BLOCK - 1 - from_top, self.owners.len() - 1);
             self.owners.swap_remove(block * BLOCK + hole);
             for column in 0..width {
@@ -131,5 +111,117 @@ impl<'a> PathPool<'a> {
                     self.columns[last / BLOCK * width + column][last % BLOCK];
             }
         }
+    }
+}
+
+pub struct PathPool<'a, V> {
+    sampler: &'a Sampler,
+    /// By tier.
+    followers: Vec<Follower<'a>>,
+    packed: Vec<Packed>,
+    branches: &'a [Branch],
+    /// The branch that is next to join, and how many of its paths have done so.
+    next: (usize, usize),
+    normals: &'a mut Normals,
+    visitor: &'a mut V,
+    clock: Clock<'a>,
+    work: u64,
+}
+
+/// The most paths that live at once, a megabyte or so of them.
+pub fn capacity(width: usize) -> usize {
+    ((1 << 18) / (width + 1)).max(16 * BLOCK)
+}
+
+impl<'a, V: Visitor> PathPool<'a, V> {
+    /// Runs the branches, which must be in order of time. Returns the steps taken, idle lanes included: a measure of work
+    /// that does not depend on the clock.
+    pub fn run(
+        sampler: &'a Sampler,
+        branches: &'a [Branch],
+        normals: &'a mut Normals,
+        visitor: &'a mut V,
+        clock: Clock<'a>,
+    ) -> Result<u64, Stopped> {
+        let (followers, packed) = (0..sampler.tiers.len())
+            .map(|tier| (Follower::on_tier(sampler, tier), Packed::default()))
+            .unzip();
+        let mut pool =
+            Self { sampler, followers, packed, branches, next: (0, 0), normals, visitor, clock, work: 0 };
+        while pool.next.0 < branches.len() {
+            (0..=sampler.base().steps()).try_for_each(|date| pool.step(Place { tier: 0, date }, true))?;
+        }
+        Ok(pool.work)
+    }
+
+    /// Takes a tier's paths over one of its steps, and those near the boundary over the finer steps within it. Unless they
+    /// have just `arrived`, a coarser tier has seen them at this date already.
+    fn step(&mut self, place @ Place { tier, date }: Place, arrived: bool) -> Result<(), Stopped> {
+        let (problem, width) = (&self.sampler.tiers[tier].problem, self.sampler.base().width() + 1);
+        let old = if arrived { self.packed[tier].owners.len() } else { 0 };
+        self.join(place, width);
+        let ([packed, finer @ ..], follower) = (&mut self.packed[tier..], &mut self.followers[tier]) else {
+            unreachable!()
+        };
+        // From the back, so that the path that fills a hole has moved already.
+        for block in (0..packed.owners.len().div_ceil(BLOCK)).rev() {
+            self.work += BLOCK as u64;
+            if self.work.is_multiple_of(4 * BLOCK as u64) {
+                self.clock.check()?;
+            }
+            let (live, asked) = (
+                first_paths(packed.owners.len() - block * BLOCK),
+                first_paths(old.saturating_sub(block * BLOCK)),
+            );
+            let ended = self.visitor.arrive(follower, &packed.block(place, block, width), asked);
+            if date == problem.steps() {
+                packed.owners.truncate(block * BLOCK);
+                continue;
+            }
+            let near = live & !ended & follower.near_boundary(date);
+            paths_in(near).for_each(|path| finer[0].copy_from(packed, block * BLOCK + path, width));
+            if ended | near != live || self.sampler.tiers.len() == 1 {
+                let mut paths = packed.block(place, block, width);
+                problem.process.draw(date, paths.states, self.normals, &mut follower.stepper.transition);
+                self.visitor.advance(follower, &mut paths);
+            }
+            packed.remove(block, ended | near, width);
+        }
+        let substeps = self.sampler.tiers[tier].dates.get(date).map_or(0..0, |at| at.substeps.clone());
+        for date in substeps.clone() {
+            self.step(Place { tier: tier + 1, date }, date > substeps.start)?;
+        }
+        if let [packed, finer, ..] = &mut self.packed[tier..] {
+            (0..finer.owners.len()).for_each(|path| packed.copy_from(finer, path, width));
+            finer.owners.clear();
+        }
+        Ok(())
+    }
+
+    /// Adds the paths that start here, as far as there is room. The others wait for the next pass.
+    fn join(&mut self, place: Place, width: usize) {
+        while let Some(branch) = self.branches.get(self.next.0).filter(|branch| branch.place == place) {
+            let live: usize = self.packed.iter().map(|packed| packed.owners.len()).sum();
+            let joining = (branch.paths - self.next.1).min(capacity(width - 1) - live);
+            self.packed[place.tier].add_paths(
+                self.next.0 as u32,
+                branch.state.iter().copied().chain([0.0]),
+                width,
+                joining,
+            );
+            self.next.1 += joining;
+            if self.next.1 < branch.paths {
+                break;
+            }
+            self.next = (self.next.0 + 1, 0);
+        }
+    }
+}
+
+impl Packed {
+    fn block(&mut self, place: Place, block: usize, width: usize) -> Block<'_> {
+        let (tally, states) =
+            self.columns[block * width..][..width].split_last_mut().expect("there is a tally");
+        Block { place, states, tally, owners: &self.owners[block * BLOCK..] }
     }
 }

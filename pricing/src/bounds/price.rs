@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Limits, Policy, Samples};
+use super::{Limits, Policy, Sampler, Samples};
 
 /// A policy with the samples of both its bounds.
 #[derive(Clone)]
 pub struct BoundedPolicy {
     pub policy: Arc<Policy>,
+    pub sampler: Arc<Sampler>,
     pub samples: Samples,
 }
 
@@ -23,7 +24,7 @@ impl BoundedPolicy {
     pub fn price(&self, limits: &Limits, z: f64) -> f64 {
         let (low, high) = self.samples.interval(limits, z);
         // A dual bound beyond the cap says nothing of the value.
-        let premium = if high < limits.cap { self.premium() } else { self.policy.extrapolation() };
+        let premium = if high < limits.cap { self.premium() } else { self.extrapolation() };
         (self.samples.payoffs.mean() + premium).clamp(low, high)
     }
 
@@ -34,12 +35,29 @@ impl BoundedPolicy {
 
     /// What holding is taken to be worth beyond what the rule earns: half of the rule's own gap, and continuous exercise.
     pub fn premium(&self) -> f64 {
-        self.rule_gap() / 2.0 + self.policy.extrapolation()
+        match self.policy.problem.is_exercised_on_ties {
+            true => self.extrapolation(),
+            false => self.rule_gap() / 2.0 + self.extrapolation(),
+        }
+    }
+
+    /// From the finest dates to exercise at any time. Where that happens on ties, dates lose in proportion to the root of
+    /// their step, which the training paths' value on the fitted dates measures.
+    fn extrapolation(&self) -> f64 {
+        let (share, coarse) = (self.share_of_fitted_allowance(), self.policy.fit.control.summary.value);
+        match self.policy.problem.is_exercised_on_ties && share < 1.0 {
+            true => (self.samples.payoffs.mean() - coarse).max(0.0) * share / (1.0 - share),
+            false => self.policy.extrapolation() * share,
+        }
+    }
+
+    fn share_of_fitted_allowance(&self) -> f64 {
+        self.sampler.wait_share().powf(self.policy.problem.trade.allowance_order())
     }
 
     /// The part of the duality gap that is the allowance for exercise between dates.
     pub fn allowance(&self) -> f64 {
-        self.policy.fit.control.summary.allowance
+        self.policy.fit.control.summary.allowance * self.share_of_fitted_allowance()
     }
 
     /// The rest of it.

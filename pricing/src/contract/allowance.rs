@@ -64,14 +64,17 @@ fn expected_extreme(market: &Dynamics, orientation: f64, start: f64, end: f64) -
     let exchanges = |i: usize| -> f64 { (0..count).map(|j| exchange_value(1.0, 1.0, apart(i, j))).sum() };
     let by_pairs = 1.0 + orientation * (0..count.min(8)).map(exchanges).fold(f64::MAX, f64::min);
     // max Y ≤ (Σ Yᵖ)^(1/p) for p ≥ 1 and min Y ≥ the same for p < 0; Jensen's inequality takes the mean inside.
-    let by_moments = (0..60).map(|k| {
-        let p = orientation * 1.25f64.powi(k);
+    let largest = ranges.iter().map(|[_, most]| *most).fold(1e-9, f64::max);
+    let by_moments = [1.0, 1.3, 1.7].map(|stretch| {
+        let p =
+            orientation * (stretch * (2.0 * (count as f64).ln() / (end - start)).sqrt() / largest).max(1.0);
         let moments =
             ranges.iter().map(|[_, most]| (p * (p - 1.0) * most * most * (end - start) / 2.0).exp());
         moments.sum::<f64>().powf(1.0 / p)
     });
-    (orientation * by_moments.chain([by_pairs]).map(|bound| orientation * bound).fold(f64::MAX, f64::min))
-        .max(1e-9)
+    (orientation
+        * by_moments.into_iter().chain([by_pairs]).map(|bound| orientation * bound).fold(f64::MAX, f64::min))
+    .max(1e-9)
 }
 
 /// The least and the largest volatility during a wait; where it depends on the spot, within three typical

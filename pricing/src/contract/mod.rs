@@ -53,6 +53,11 @@ pub trait Contract: Debug + Send + Sync {
         &[]
     }
 
+    /// Those of them at which its value jumps, so that a regression must have a date there.
+    fn payment_times(&self) -> &[f64] {
+        &[]
+    }
+
     /// Its own state today, such as whether a barrier has been touched.
     fn initial_state(&self) -> Vec<f32> {
         vec![]

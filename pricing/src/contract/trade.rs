@@ -98,6 +98,11 @@ impl Trade {
             && self.contract.after_waiting(&self.market, self.market.maturity, 0.0).is_some()
     }
 
+    /// The allowance falls as this power of the wait: in proportion for a convex payoff, and as its root otherwise.
+    pub fn allowance_order(&self) -> f64 {
+        if self.contract.payoff().is_convex(&self.market) { 1.0 } else { 0.5 }
+    }
+
     /// What stopping pays now, if it is allowed now.
     pub fn intrinsic(&self) -> Option<f64> {
         self.vanilla().filter(|option| option.exercisable_now()).map(|option| option.intrinsic())

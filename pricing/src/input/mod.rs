@@ -23,8 +23,10 @@ pub const MAX_POINTS: usize = 1_000;
 pub const MAX_ASSETS: usize = 500;
 /// Most assets of a market from which contracts take theirs.
 pub const MAX_MARKET_ASSETS: usize = 50_000;
-/// Most exercise dates of a Bermudan contract, and most steps that stand in for American exercise.
+/// Most exercise dates of a Bermudan contract, and most time steps.
 pub const MAX_DATES: usize = 5_000;
+/// Most steps that stand in for American exercise.
+pub const MAX_EXERCISE_STEPS: usize = 80_000;
 /// A Bermudan with more dates than this is treated like an American: on as many of them as the width needs.
 pub const FEW_DATES: usize = 250;
 /// Largest seed: every JSON parser holds integers up to here exactly.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Asset, Exercise, FEW_DATES, Faults, MAX_DATES, Request};
+use super::{Asset, Exercise, FEW_DATES, Faults, MAX_DATES, MAX_EXERCISE_STEPS, Request};
 
 /// How to price. Four methods sample: `wsm` is the weighted stochastic mesh, `ls` Longstaff–Schwartz, `vf`
 /// regression on values, `qtm` a quantization tree. Two are deterministic, for one asset: `integral` solves for
@@ -78,7 +78,7 @@ pub enum Mesh {
 /// When to stop working.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Accuracy {
-    /// Of the interval, in price units. For a sampled method `None` is 0.1% of the price (1% for American
+    /// Of the interval, in price units. For a sampled method `None` is 0.1% of the price (0.25% for American
     /// exercise), with a floor for small prices. For a deterministic one it is 0.01% of the price, and
     /// at least 1e-7 of the spot.
     pub width: Option<f64>,
@@ -119,7 +119,7 @@ pub struct Settings {
     pub outer_paths: Option<usize>,
     /// Most inner paths from one date of an outer path, 1 to 10⁵.
     pub inner_paths: Option<usize>,
-    /// Even steps that stand in for American exercise, 1 to 5,000. Of more than 250 Bermudan dates, about
+    /// Even steps that stand in for American exercise, 1 to 80,000. Of more than 250 Bermudan dates, about
     /// this many are kept.
     pub exercise_steps: Option<usize>,
     /// The least number of steps of a path until the maturity, where the model's steps are not exact, 1 to 5,000.
@@ -160,7 +160,7 @@ impl Settings {
             ("test_paths", self.test_paths, 32..=10_000_000_000),
             ("outer_paths", self.outer_paths, 32..=100_000_000),
             ("inner_paths", self.inner_paths, 1..=100_000),
-            ("exercise_steps", self.exercise_steps, 1..=MAX_DATES),
+            ("exercise_steps", self.exercise_steps, 1..=MAX_EXERCISE_STEPS),
             ("time_steps", self.time_steps, 1..=MAX_DATES),
             ("degree", self.degree, 1..=8),
             ("density_order", self.density_order, 0..=8),

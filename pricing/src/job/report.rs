@@ -71,7 +71,7 @@ fn warnings(planner: &Planner, bounded: &BoundedPolicy, out_of_time: bool, width
         );
     }
     let (shown, steps) =
-        (|amount: f64| format!("{:.3e}", amount * planner.trade.unit), bounded.policy.problem.steps());
+        (|amount: f64| format!("{:.3e}", amount * planner.trade.unit), bounded.sampler.base().steps());
     if !planner.trade.market.has_exact_steps() {
         let bias = samples.payoffs.stepping_bias();
         warnings.push(format!("the model is simulated in {steps} approximate steps; the price and its interval allow for their estimated bias, by adding {} with a standard error of {}", shown(bias.value), shown(bias.std_error)));
@@ -101,7 +101,7 @@ fn warnings(planner: &Planner, bounded: &BoundedPolicy, out_of_time: bool, width
             "the bias of stepping leaves no room; more `time_steps` or a longer time limit shrink it".into()
         }
         _ if bounded.allowance() > 0.7 * width => format!(
-            "the allowance for exercise between {steps} steps is {}; more `exercise_steps` or a longer time limit shrink it",
+            "the allowance for exercise between dates is {}; more `exercise_steps` or a longer time limit shrink it",
             shown(bounded.allowance())
         ),
         Some(gap) if gap > 0.7 * width => {

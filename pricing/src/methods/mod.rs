@@ -68,6 +68,15 @@ pub struct Query<'a> {
     pub design: &'a Design,
     /// The paths whose answer is needed.
     pub asked: u64,
+    pub shift: Shift,
+}
+
+/// How much further than on its own dates a rule lets a path go, since the next chance to stop comes sooner: by the
+/// boundary's index where it has one, and otherwise in carries of a step.
+#[derive(Clone, Copy, Default)]
+pub struct Shift {
+    pub index: f32,
+    pub carries: f32,
 }
 
 /// An estimate of the value of holding. `scratch` is working space that the caller keeps between queries.
@@ -77,7 +86,11 @@ pub trait Rule: Send + Sync {
 
     /// The paths asked on which the payoff is above the continuation.
     fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
-        query.asked & query.design.payoff.above(&self.continuation(query, scratch))
+        let Design { payoff, forward, .. } = query.design;
+        let less_carry = Column::from_fn(|path| {
+            payoff[path] - query.shift.carries * (payoff[path] - forward[path]).max(0.0)
+        });
+        query.asked & less_carry.above(&self.continuation(query, scratch))
     }
 
     /// Memory held, apart from the control.
@@ -98,7 +111,7 @@ pub struct Fit {
 impl Fit {
     /// The paths asked that stop: never between exercise dates, and never for nothing.
     pub fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
-        let asked = query.asked & query.design.payoff.above(&Column::ZERO);
+        let asked = query.asked & query.problem.may_pay(&query.design.payoff);
         if asked == 0 || !query.problem.timeline.exercisable[query.date] {
             return 0;
         }

@@ -103,6 +103,8 @@ pub fn states_at(problem: &Problem, date: usize, seed: u64) -> Vec<Column> {
     let (mut normals, mut transition) =
         (Streams::new(seed, Purpose::Training).normals(0), problem.process.transition());
     let mut states: Vec<Column> = problem.states_today();
-    (0..date).for_each(|step| problem.walk(step, &mut normals, &mut states, &mut transition));
+    for step in 0..date {
+        problem.walk(step, &mut normals, &mut states, &mut transition);
+    }
     states
 }

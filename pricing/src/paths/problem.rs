@@ -26,7 +26,11 @@ pub struct Problem {
     pub origin: Vec<f32>,
     /// Whether holding is worth at least the payoff at the forwards.
     above_forwards: bool,
+    /// Whether the holder waits for two assets to tie, as with an American put on a maximum.
+    pub is_exercised_on_ties: bool,
     halved: OnceLock<Process>,
+    /// Where the timeline leaves out observations: the same problem with them, which training paths walk.
+    pub observed: Option<Box<Problem>>,
 }
 
 struct Date {
@@ -76,7 +80,9 @@ impl Problem {
             origin: [process.origin(), contract.initial_state()].concat(),
             above_forwards: contract.is_vanilla() && contract.payoff().is_above_forwards(market),
             layout: basis.layout(),
+            is_exercised_on_ties: trade.allowance_order() < 1.0 && timeline.longest_wait() > 0.0,
             halved: OnceLock::new(),
+            observed: None,
             trade: trade.clone(),
             basis,
             process,
@@ -86,7 +92,7 @@ impl Problem {
 
     /// Where the model's steps are not exact: the process that takes each in two halves.
     pub fn halved(&self) -> Option<&Process> {
-        let process = || Process::new(&self.trade.market, &self.timeline.halved(), &Start::TODAY);
+        let process = || Process::new(&self.trade.market, &self.timeline.divided(2, f64::MAX), &Start::TODAY);
         (!self.trade.market.has_exact_steps()).then(|| self.halved.get_or_init(process))
     }
 
@@ -96,6 +102,13 @@ impl Problem {
         (moved.basis, moved.layout) = (self.basis.boxed_clone(), self.layout.clone());
         moved.conditions.borrow_units(&self.conditions);
         moved
+    }
+
+    /// On more dates, seen so that this problem's martingale serves them.
+    pub fn on_finer(&self, timeline: Timeline) -> Self {
+        let mut finer = Self::new(&self.trade, timeline, &Start::TODAY);
+        finer.conditions.shock_unit = self.conditions.shock_unit;
+        finer
     }
 
     /// Columns of a state.
@@ -120,16 +133,27 @@ impl Problem {
         self.origin.iter().copied().map(Column::splat).collect()
     }
 
-    /// Takes a whole step, where nothing else needs its law.
+    /// Takes a whole step, where nothing else needs its law. Returns the cash that the contract pays on the way.
     pub fn walk(
         &self,
         step: usize,
         normals: &mut Normals,
         states: &mut [Column],
         transition: &mut Transition,
-    ) {
+    ) -> Option<Column> {
+        if let Some(observed) = self.observed.as_ref().filter(|_| !self.timeline.is_drop(step)) {
+            let [first, end] = [step, step + 1].map(|date| {
+                observed
+                    .timeline
+                    .date_at(self.timeline.times[date], date < self.steps() && self.timeline.is_drop(date))
+            });
+            // Every payment has a date here, so only the last of those steps can pay.
+            return (first..end)
+                .map(|step| observed.walk(step, normals, states, transition))
+                .fold(None, |_, cash| cash);
+        }
         self.process.walk(step, normals, &mut states[..self.process.width()], transition);
-        self.apply_events(step + 1, states);
+        self.apply_events(step + 1, states)
     }
 
     /// Applies the contract's events to a block of states that has just reached `date`. Returns the cash that they pay,
@@ -174,18 +198,24 @@ impl Problem {
         if self.above_forwards { Column::from_fn(|path| design.forward[path].max(0.0)) } else { Column::ZERO }
     }
 
+    /// The paths on which this is above the least that holding can bring.
+    pub fn may_pay(&self, payoff: &Column) -> u64 {
+        payoff.above(&Column::ZERO)
+    }
+
     /// The paths on which stopping is not proven to be wrong.
     pub fn undecided(&self, design: &Design) -> u64 {
         design.payoff.above(&self.floor(design))
     }
 
-    /// What an upper bound must add to `payoff` at this date, to cover exercise since the date before.
-    pub fn allowance(&self, date: usize, states: &[Column], payoff: &Column) -> Column {
+    /// What an upper bound must add to the payoff at this date, to cover exercise since the date before.
+    pub fn allowance(&self, date: usize, states: &[Column]) -> Column {
         let Some((offsets, strike)) = &self.dates[date].after_waiting else { return Column::ZERO };
         let larger = match self.trade.market.assets.iter().all(AssetDynamics::is_traded) {
             true => self.payoff_at(date, states, offsets, *strike),
             false => self.payoff_at(date, &self.without_excess_drift(date, states), offsets, *strike),
         };
+        let payoff = self.payoff(date, states);
         Column::from_fn(|path| (larger[path] - payoff[path]).max(0.0))
     }
 

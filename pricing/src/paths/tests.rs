@@ -131,7 +131,7 @@ fn waiting_for_the_next_date_loses_nothing_once_the_allowance_is_paid() {
                 model.shape_noise(1, &start, &mut step);
                 model.advance(1, &mut later, &step);
                 let payoff = problem.payoff(3, &later);
-                let allowance = problem.allowance(3, &later, &payoff);
+                let allowance = problem.allowance(3, &later);
                 Column::from_fn(|i| payoff[i] + allowance[i])
             });
             for (path, sum) in sums.iter_mut().enumerate() {

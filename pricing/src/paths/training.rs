@@ -31,8 +31,14 @@ pub fn stored_bytes(paths: usize, width: usize, steps: usize) -> usize {
 pub trait Walk: Sync {
     fn problem(&self) -> &Problem;
 
-    fn walk(&self, step: usize, normals: &mut Normals, states: &mut [Column], transition: &mut Transition) {
-        self.problem().walk(step, normals, states, transition);
+    fn walk(
+        &self,
+        step: usize,
+        normals: &mut Normals,
+        states: &mut [Column],
+        transition: &mut Transition,
+    ) -> Option<Column> {
+        self.problem().walk(step, normals, states, transition)
     }
 }
 
@@ -42,7 +48,8 @@ impl Walk for Problem {
     }
 }
 
-/// Up to [`SHARD`] paths. A date's states lie block after block, each with the columns of a state.
+/// Up to [`SHARD`] paths. A date's states lie block after block, each with the columns of a state and
+/// then, if the contract has payments, the cash that it paid on the way there.
 pub struct Shard<'a> {
     walk: &'a dyn Walk,
     clock: Clock<'a>,
@@ -64,14 +71,18 @@ pub fn simulate<'a>(
     clock: Clock<'a>,
 ) -> Result<Vec<Shard<'a>>, Stopped> {
     let problem = walk.problem();
-    let (width, steps) = (problem.width(), problem.steps());
+    let (pays, steps) = (!problem.trade.contract.payment_times().is_empty(), problem.steps());
+    let width = problem.width() + usize::from(pays);
     let stride = stride(paths, width, steps);
     let shards = (0..paths.div_ceil(SHARD)).into_par_iter().map(|index| {
         let paths = SHARD.min(paths - index * SHARD);
         let columns = paths.div_ceil(BLOCK) * width;
         let stretch = Vec::with_capacity((stride + 1) * columns);
         let mut shard = Shard { walk, clock, paths, width, stride, checkpoints: vec![], stretch, first: 0 };
-        let mut start = (problem.states_today().repeat(columns / width), streams.normals(index));
+        let mut start = (
+            [problem.states_today(), vec![Column::ZERO; usize::from(pays)]].concat().repeat(columns / width),
+            streams.normals(index),
+        );
         for (block, states) in (index * SHARD / BLOCK..).zip(start.0.chunks_exact_mut(width)) {
             problem.process.scatter(block, &mut start.1, &mut states[..problem.process.width()]);
         }
@@ -108,6 +119,15 @@ impl Shard<'_> {
     }
 
     pub fn states(&self, date: usize, block: usize) -> &[Column] {
+        &self.columns(date, block)[..self.walk.problem().width()]
+    }
+
+    /// What the contract paid in the step that ends at `date`, if it pays at all.
+    pub fn cash(&self, date: usize, block: usize) -> Option<&Column> {
+        self.columns(date, block).get(self.walk.problem().width())
+    }
+
+    fn columns(&self, date: usize, block: usize) -> &[Column] {
         &self.stretch[((date - self.first) * self.blocks() + block) * self.width..][..self.width]
     }
 
@@ -126,7 +146,8 @@ impl Shard<'_> {
             let end = self.stretch.len();
             self.stretch.extend_from_within(end - states.len()..);
             for block in self.stretch[end..].chunks_exact_mut(self.width) {
-                self.walk.walk(step, &mut normals, block, &mut transition);
+                let (states, cash) = block.split_at_mut(problem.width());
+                cash.fill(self.walk.walk(step, &mut normals, states, &mut transition).unwrap_or_default());
             }
         }
         Ok(normals)

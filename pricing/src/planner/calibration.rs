@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use super::{Costs, Pilot};
-use crate::bounds::{Sample, Size, TEST_BLOCK};
+use super::Pilot;
+use crate::bounds::{Sample, Size};
 use crate::contract::Trade;
 use crate::math::{Purpose, Streams};
 use crate::watch::Clock;
@@ -39,14 +39,14 @@ fn measure() -> f64 {
     let (assets, correlation) = (vec![Asset::lognormal(1.0, 0.2, 0.1); 4], Some(Correlation::Uniform(0.0)));
     let trade = Trade::new(&contract, &Market { rate: Rate::Flat(0.05), assets, correlation })
         .expect("the market is valid");
-    let (Pilot { policy, effort, .. }, watch) = (Pilot::run(&trade), Watch::default());
-    let nominal =
-        Costs::of(&trade, &policy.problem.layout, &effort, &policy.problem.timeline, false).path_step;
+    let (pilot, watch) = (Pilot::run(&trade), Watch::default());
+    let nominal = pilot.costs().path_step;
     let trials = (0..6).map(|_| {
         let (mut sample, start) = (Sample::default(), Instant::now());
-        let size = Size { paths: TEST_BLOCK, planned: TEST_BLOCK, phase: Phase::Pilot };
+        let size = Size { paths: 1024, planned: 1024, phase: Phase::Pilot };
         let clock = Clock::new(&watch, Duration::from_secs(86_400));
-        policy
+        pilot
+            .sampler
             .sample_payoffs(&mut sample, size, Streams::new(0, Purpose::Pilot), clock)
             .expect("nothing stops it");
         start.elapsed().as_secs_f64() / (nominal * sample.work as f64)

@@ -4,12 +4,18 @@ use crate::contract::Trade;
 use crate::methods::{Estimator, MOST_POLYNOMIALS, MeshSettings, SampledMethod, polynomial_count};
 use crate::regression::Target;
 use crate::timeline::Timeline;
-use crate::{Basis, Mesh, Refusal, RefusalKind, Rule, Settings};
+use crate::{Basis, Mesh, Refusal, RefusalKind, Rule, SAME_TIME, Settings};
 
 /// Long steps leave the martingale coarse, so few exercise dates get others between them.
 const LEAST_STEPS: usize = 5;
 /// Between the dates of a Bermudan contract, values are interpolated in time.
 const LEAST_STEPS_FOR_QUERIES: usize = 32;
+
+/// A regression leaves out dates on which nothing is decided or paid, down to about this many.
+const FITTED_STEPS: usize = 48;
+/// Past each of these many exercise steps, an American gets one more tier of dates. The fitted ones are never few, since
+/// the rule's boundary is moved by a share of their step.
+const REFINED_FROM: [usize; 4] = [100, 400, 5_000, 20_000];
 
 /// Training paths for each cell of a quantization tree.
 const PATHS_A_CELL: usize = 24;
@@ -48,19 +54,48 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub fn timeline(&self, trade: &Trade) -> Timeline {
-        self.timeline_of_at_least(trade, LEAST_STEPS)
+    /// The timeline that the rule is fitted on, and the tiers that the bounds run on; see [`Sampler`](crate::bounds::Sampler).
+    pub fn timelines(&self, trade: &Trade) -> (Timeline, Vec<Timeline>) {
+        let (from, steps) =
+            (trade.contract.exercise().first(trade.market.maturity), self.exercise_steps.unwrap_or(0));
+        let is_refined = trade.contract.exercise().is_american() && !self.is_plain_mesh();
+        let refinements = if is_refined { REFINED_FROM.partition_point(|&from| from < steps) } else { 0 };
+        let fitted_steps = steps.div_ceil(Timeline::SUBSTEPS.pow(refinements as u32));
+        let every_date =
+            |timeline: Timeline| if refinements > 0 { timeline.divided(1, from) } else { timeline };
+        let base = every_date(
+            Self { exercise_steps: self.exercise_steps.map(|_| fitted_steps), ..*self }
+                .timeline(trade, LEAST_STEPS),
+        );
+        let (most, payments) = (fitted_steps.max(FITTED_STEPS), trade.contract.payment_times());
+        let needed = |date: usize| {
+            let (time, before) = (base.times[date], base.times[date - 1]);
+            let next_payment =
+                payments.get(payments.partition_point(|payment| *payment <= before + SAME_TIME));
+            base.exercisable[date] && (refinements == 0 || time == from)
+                || next_payment.is_some_and(|payment| *payment <= time + SAME_TIME)
+        };
+        let is_thinned = 2 * base.steps() > 3 * most && !self.is_plain_mesh();
+        let fitted = if is_thinned { every_date(base.thinned(most, needed).0) } else { base.clone() };
+        let finer = |tier: &Timeline| {
+            (refinements > 0 && tier.longest_wait() * steps as f64 > 1.001 * (trade.market.maturity - from))
+                .then(|| tier.divided(Timeline::SUBSTEPS, from))
+        };
+        (fitted, std::iter::successors(Some(base), finer).collect())
     }
 
     /// For a rule that answers at any time.
     pub fn timeline_for_queries(&self, trade: &Trade) -> Timeline {
-        self.timeline_of_at_least(trade, LEAST_STEPS_FOR_QUERIES)
+        self.timeline(trade, LEAST_STEPS_FOR_QUERIES)
     }
 
-    fn timeline_of_at_least(&self, trade: &Trade, steps: usize) -> Timeline {
+    fn is_plain_mesh(&self) -> bool {
+        matches!(self.estimator, Estimator::Mesh(MeshSettings { mesh: Mesh::Plain, .. }))
+    }
+
+    fn timeline(&self, trade: &Trade, steps: usize) -> Timeline {
         // The published mesh has nodes at the exercise dates only.
-        let as_published = matches!(self.estimator, Estimator::Mesh(MeshSettings { mesh: Mesh::Plain, .. }));
-        let least_steps = if as_published { 1 } else { steps }.max(self.time_steps.unwrap_or(0));
+        let least_steps = if self.is_plain_mesh() { 1 } else { steps }.max(self.time_steps.unwrap_or(0));
         match self.exercise_steps {
             Some(steps) => trade.calendar().standing_in(steps, least_steps),
             None => trade.calendar().timeline(1, least_steps),

@@ -55,11 +55,16 @@ pub struct Goal {
 }
 
 impl Goal {
-    fn new(request: &Request, trade: &Trade) -> Self {
+    fn new(request: &Request, trade: &Trade, method: SampledMethod) -> Self {
         Self {
             z: normal::quantile((1.0 + request.accuracy.confidence) / 2.0),
             asked: request.accuracy.width.map(|width| (width / trade.unit).clamp(1e-100, 1e100)),
-            share_of_price: if trade.contract.exercise().is_american() { 0.01 } else { 0.001 },
+            share_of_price: match (trade.contract.exercise().is_american(), method) {
+                (false, _) => 0.001,
+                _ if trade.allowance_order() < 1.0 => 0.05,
+                (true, SampledMethod::Ls) => 0.0025,
+                (true, _) => 0.005,
+            },
             scale: request.scale() / trade.unit,
         }
     }
@@ -121,7 +126,7 @@ impl<'a> Planner<'a> {
             trade,
             settings: &request.settings,
             method,
-            goal: Goal::new(request, trade),
+            goal: Goal::new(request, trade, method),
             limits: Limits::of(trade),
             least_time_steps: trade.least_time_steps(),
             seed: request.seed,
@@ -193,7 +198,7 @@ impl<'a> Planner<'a> {
         loop {
             let effort = self.schedule().effort(level, steps);
             let costs =
-                Costs::of(self.trade, &self.layout, &effort, &effort.timeline_for_queries(self.trade), true);
+                Costs::of(self.trade, &self.layout, &effort, &effort.timeline_for_queries(self.trade), &[]);
             if costs.bytes <= self.memory_to_choose() && costs.fit <= time_limit / 4.0
                 || (level, steps) == (0, Steps::FEWEST)
             {
@@ -305,7 +310,8 @@ impl<'a> Planner<'a> {
     }
 
     fn costs(&self, effort: &Effort) -> Costs {
-        Costs::of(self.trade, &self.layout, effort, &effort.timeline(self.trade), false)
+        let (fitted, tiers) = effort.timelines(self.trade);
+        Costs::of(self.trade, &self.layout, effort, &fitted, &tiers)
     }
 
     fn memory_to_choose(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use super::Effort;
 use crate::basis::Layout;
-use crate::bounds::PathPool;
+use crate::bounds::capacity;
 use crate::contract::Trade;
 use crate::market::{Correlations, Dynamics};
 use crate::methods::{Estimator, MeshSettings, SERIES_BYTES, mesh_size, polynomial_count};
@@ -12,6 +12,9 @@ use crate::regression::{Control, Sweep, Target, Terms};
 use crate::timeline::Timeline;
 use crate::{Basis, Mesh, Rule, Volatility};
 
+/// Steps that a path takes on each finer tier, whatever the dates.
+const STEPS_A_TIER: usize = 40;
+
 const NANOSECOND: f64 = 1e-9;
 /// Nanoseconds for one multiply-add of a path: in a sum of columns, and in a matrix product.
 const SUM: f64 = 0.045;
@@ -20,8 +23,10 @@ const PRODUCT: f64 = 0.035;
 /// What one effort costs on one trade.
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
+    /// About the steps of a path until the maturity, and those of the finest tier.
     pub steps: usize,
-    /// Of the timeline: the longest wait for an exercise date, and the maturity over the longest step.
+    finest_steps: usize,
+    /// The longest wait for an exercise date near the boundary, and the maturity over the longest step.
     pub wait: f64,
     pub fineness: f64,
     /// Nominal seconds to fit, and for one step of one path under the fitted rule.
@@ -47,14 +52,18 @@ struct Extra {
 }
 
 impl Costs {
+    /// Of a rule that is fitted on one timeline, and sampled on these tiers. Without any, it answers questions.
     pub fn of(
         trade: &Trade,
         layout: &Layout,
         effort: &Effort,
-        timeline: &Timeline,
-        sharp_values: bool,
+        fitted: &Timeline,
+        tiers: &[Timeline],
     ) -> Self {
-        let (market, assets, steps) = (&trade.market, trade.market.factors(), timeline.steps());
+        let (market, assets, steps, sharp_values) =
+            (&trade.market, trade.market.factors(), fitted.steps(), tiers.is_empty());
+        let (base, finest) = (tiers.first().unwrap_or(fitted), tiers.last().unwrap_or(fitted));
+        let sampled_dates: usize = tiers.iter().map(Timeline::steps).sum();
         let sweep = effort.estimator.sweep(effort.training_paths, sharp_values);
         let terms = Control::terms_of(layout, sweep.degree);
         let (draw, regressors) = path_nanoseconds(market, layout);
@@ -64,6 +73,11 @@ impl Costs {
         let (dates, paths) = (steps as f64, effort.training_paths as f64);
         let fit = dates
             * (sweep_nanoseconds(sweep, terms, dates, draw, hedge) + paths * extra.fit + extra.fit_per_date);
+        let observing = if trade.contract.event_times().is_empty() {
+            0.0
+        } else {
+            paths * base.steps() as f64 * 2.0 * draw
+        };
         let regressors = terms.value + terms.martingale;
         let tasks = sweep.paths.div_ceil(2 * SHARD).min(MOST_TASKS) + 4;
         let sweep_bytes = stored_bytes(sweep.paths, assets, steps)
@@ -76,26 +90,28 @@ impl Costs {
                     + (paths * (extra.working_bytes + dates * extra.kept_bytes)) as usize
             }
         };
-        let tables = steps * (28 * assets + 24 * knots(market) + 4 * (regressors + 2 * terms.index) + 200)
+        let tables = sampled_dates * (28 * assets + 12 * knots(market) + 160) / 2
+            + steps * (28 * assets + 24 * knots(market) + 4 * (regressors + 2 * terms.index) + 200)
             + 40 * assets * assets;
         Self {
-            steps,
-            wait: timeline.waits.iter().copied().fold(0.0, f64::max),
-            fineness: timeline.fineness(),
-            fit: fit * NANOSECOND,
+            steps: base.steps() + STEPS_A_TIER * tiers.len().saturating_sub(1),
+            finest_steps: finest.steps(),
+            wait: finest.longest_wait(),
+            fineness: base.fineness(),
+            fit: (fit + observing + sampled_dates as f64 * (400.0 + 150.0 * assets as f64)) * NANOSECOND,
             path_step: (draw + hedge + extra.query) * NANOSECOND,
             // The rule of the level below lives until this one is fitted.
             bytes: sweep_bytes.max(method_bytes + method_bytes / 4) + 2 * tables,
-            bytes_per_thread: 4 * (assets + 2) * PathPool::capacity(assets)
+            bytes_per_thread: 4 * (assets + 2) * capacity(assets)
                 + 256 * (8 * assets + 2 * regressors)
-                + steps * (5500 + 128 * assets),
+                + base.steps().max(2 * finest.steps().isqrt() * tiers.len()) * (5500 + 128 * assets),
         }
     }
 
     /// Path steps of one outer path with at most `inner_paths` inner paths from a date.
     pub fn outer_steps(&self, inner_paths: usize) -> f64 {
         let steps = self.steps as f64;
-        3.0 * steps + inner_paths as f64 * 0.1 * steps.powf(1.2)
+        3.0 * self.finest_steps as f64 + inner_paths as f64 * 0.1 * steps.powf(1.2)
     }
 }
 
@@ -131,9 +147,9 @@ fn sweep_nanoseconds(sweep: Sweep, terms: Terms, dates: f64, draw: f64, hedge: f
         (sweep.paths as f64, (terms.value + terms.martingale) as f64, terms.index as f64);
     let row = |terms: f64| terms * (PRODUCT * terms / 2.0 + 0.6);
     let solve = |terms: f64| terms * terms * (0.03 * terms + 6.0);
-    // The share of the pool that is fresh, at a typical date.
-    let fresh = 1.0 - Sweep::fade(2.6 / dates);
-    let martingale_rows = (sweep.martingale_rows(regressors as usize) * fresh).max(SHARD as f64).min(paths);
+    // At a typical date.
+    let martingale_rows =
+        sweep.martingale_rows(regressors as usize, Sweep::fade(2.6 / dates)).max(SHARD as f64).min(paths);
     let newton_steps = 1.0 + (6.0 / dates).min(2.0);
     let boundary =
         newton_steps * (paths * (3.0 + 0.12 * row(index)) + solve(index)) + paths * 6.0 * SUM * index;

@@ -7,9 +7,9 @@
 //! forecasts that rest on them come out.
 
 use super::{Costs, Effort, Planner, Steps};
-use crate::MAX_DATES;
 use crate::bounds::{OUTER_BLOCK, Policy, TEST_BLOCK};
 use crate::regression::Target;
+use crate::{MAX_DATES, MAX_EXERCISE_STEPS};
 
 /// The noise of a test path falls as these powers of the training paths, and of the steps up to `HEDGED_STEPS`. With
 /// more steps the basis limits the hedge.
@@ -31,7 +31,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub const LEAST: Self = Self { test_paths: 4 * TEST_BLOCK, outer_paths: 8 * OUTER_BLOCK };
+    pub const LEAST: Self = Self { test_paths: TEST_BLOCK, outer_paths: 2 * OUTER_BLOCK };
 }
 
 /// What samples have shown of a rule, or what is expected of it. Money is in the trade's unit.
@@ -69,8 +69,10 @@ impl Outlook {
             * kept.sqrt()
             * richer.powf(NOISE_BY_PATHS)
             * (hedged(costs) / hedged(self.costs)).powf(NOISE_BY_STEPS);
-        let inner_paths =
-            planner.settings.inner_paths.unwrap_or(Self::inner_paths(noise, width).max(self.inner_paths / 2));
+        let inner_paths = planner
+            .settings
+            .inner_paths
+            .unwrap_or(Self::inner_paths(noise, width, costs).max(self.inner_paths / 2));
         let shorter_waits = if self.costs.wait > 0.0 { costs.wait / self.costs.wait } else { 0.0 };
         Self {
             level,
@@ -79,7 +81,7 @@ impl Outlook {
             inner_paths,
             sampled: Sizes::default(),
             rule_gap: self.rule_gap * richer.powf(self.gap_by_paths),
-            allowance: self.allowance * shorter_waits.powf(allowance_order(planner)),
+            allowance: self.allowance * shorter_waits.powf(planner.trade.allowance_order()),
             stepping_slack: self.stepping_slack * self.costs.fineness / costs.fineness,
             noise,
             overfitted: self.overfitted / richer / kept,
@@ -98,18 +100,20 @@ impl Outlook {
         let room = width - self.rule_gap * richer.powf(self.gap_by_paths);
         let scaled = |steps: f64, factor: f64| {
             let wanted = if fitted && factor < 1.25 { steps } else { steps * factor };
-            (wanted.ceil() as usize).clamp(Steps::FEWEST.time, MAX_DATES)
+            (wanted.ceil() as usize).max(Steps::FEWEST.time)
         };
         let own = |chosen: Option<usize>| chosen.map_or(self.costs.fineness, |steps| steps as f64);
         let time = self.stepping_slack / (STEPPING_SHARES[usize::from(self.allowance > 0.0)] * room);
-        let exercise = (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / allowance_order(planner));
+        let exercise =
+            (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / planner.trade.allowance_order());
         (room > 0.0).then(|| Steps {
-            exercise: scaled(own(self.effort.exercise_steps), exercise),
+            exercise: scaled(own(self.effort.exercise_steps), exercise).min(MAX_EXERCISE_STEPS),
             time: if time < 1.25 {
                 scaled(own(self.effort.time_steps), 1.0)
             } else {
                 scaled(self.costs.fineness, time)
-            },
+            }
+            .min(MAX_DATES),
         })
     }
 
@@ -137,8 +141,10 @@ impl Outlook {
     }
 
     /// The most inner paths from a date with which to start. Their noise adds about `noise² / paths` to the gap.
-    pub fn inner_paths(noise: f64, width: f64) -> usize {
-        ((2.0 * noise / width).clamp(32.0, 512.0) as usize).next_power_of_two()
+    /// Where many dates are close to the boundary, it adds in proportion to the root of that.
+    pub fn inner_paths(noise: f64, width: f64, costs: Costs) -> usize {
+        let for_dense = if costs.wait > 0.0 { (0.6 * noise / width).powi(2).min(2048.0) } else { 0.0 };
+        ((2.0 * noise / width).clamp(32.0, 512.0).max(for_dense) as usize).next_power_of_two()
     }
 
     /// Nominal seconds to grow the samples to these sizes.
@@ -178,11 +184,6 @@ impl Outlook {
             });
         candidates.into_iter().flatten().min_by(|a, b| self.seconds(*a).total_cmp(&self.seconds(*b)))
     }
-}
-
-/// The allowance falls as this power of the wait: in proportion for a convex payoff, and as its root otherwise.
-fn allowance_order(planner: &Planner) -> f64 {
-    if planner.trade.contract.payoff().is_convex(&planner.trade.market) { 1.0 } else { 0.5 }
 }
 
 /// A sample whose squared error is `deviation²/n + rare²/n²`.

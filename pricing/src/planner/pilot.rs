@@ -1,10 +1,11 @@
 //! A rough rule on a few dates and a few paths: enough to size the work, in about a millisecond.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::outlook::GAP_BY_PATHS;
 use super::{Costs, Effort, Outlook, Planner, Sizes};
-use crate::bounds::{Policy, Sample, Size};
+use crate::bounds::{Policy, Sample, Sampler, Size};
 use crate::contract::Trade;
 use crate::math::{Purpose, Streams};
 use crate::methods::{Estimator, SampledMethod, Training};
@@ -21,7 +22,7 @@ const MANY_FACTORS: usize = 64;
 
 /// What the rough rule has shown.
 pub struct Pilot {
-    pub(super) policy: Policy,
+    pub(super) sampler: Sampler,
     pub(super) effort: Effort,
     pub(super) payoffs: Sample,
 }
@@ -35,30 +36,36 @@ impl Pilot {
             (Problem::new(trade, trade.calendar().rough(STEPS), &Start::TODAY), Watch::default());
         let clock = Clock::new(&watch, Duration::from_secs(86_400));
         let fit = estimator.fit(Training { problem: &problem, paths, seed: 0, sharp_values: false, clock });
-        let (policy, mut payoffs) =
-            (Policy { fit: fit.expect("nothing stops it"), problem }, Sample::default());
+        let (tiers, mut payoffs) = (vec![problem.timeline.clone()], Sample::default());
+        let policy = Arc::new(Policy { fit: fit.expect("nothing stops it"), problem });
+        let sampler = Sampler::new(policy, tiers, clock).expect("nothing stops it");
         let size = Size { paths, planned: paths, phase: Phase::Pilot };
-        policy
+        sampler
             .sample_payoffs(&mut payoffs, size, Streams::new(0, Purpose::Pilot), clock)
             .expect("nothing stops it");
         Self {
-            policy,
+            sampler,
             effort: Effort { estimator, training_paths: paths, exercise_steps: None, time_steps: None },
             payoffs,
         }
     }
 
+    pub(super) fn costs(&self) -> Costs {
+        let Problem { trade, layout, timeline, .. } = self.sampler.base();
+        Costs::of(trade, layout, &self.effort, timeline, std::slice::from_ref(timeline))
+    }
+
     /// Its estimate of the value of holding now.
     pub fn value(&self) -> f64 {
-        self.payoffs.mean() + self.policy.extrapolation()
+        self.payoffs.mean() + self.sampler.policy.extrapolation()
     }
 }
 
 impl Planner<'_> {
     /// The pilot samples no gap, and too few paths to show the bias of stepping, so those two are typical values.
     pub(super) fn first_outlook(&self, pilot: &Pilot) -> Outlook {
-        let Pilot { policy, effort, payoffs } = pilot;
-        let costs = Costs::of(self.trade, &self.layout, effort, &policy.problem.timeline, false);
+        let Pilot { sampler: Sampler { policy, .. }, effort, payoffs } = pilot;
+        let costs = pilot.costs();
         let noise = payoffs.variance().sqrt();
         let rule_gap = if self.has_dual() {
             self.typical_gap(noise, pilot.value()) * (effort.size() / 4096.0).powf(GAP_BY_PATHS)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::outlook::GAP_BY_PATHS;
 use super::{Outlook, Pilot, Plan, Planner, Sizes, seconds_here};
-use crate::bounds::{BoundedPolicy, OUTER_BLOCK, Policy, Sample, Samples, Size, TEST_BLOCK};
+use crate::bounds::{BoundedPolicy, OUTER_BLOCK, Policy, Sample, Sampler, Samples, Size, TEST_BLOCK};
 use crate::math::{Purpose, Streams};
 use crate::methods::Training;
 use crate::model::Start;
@@ -81,7 +81,7 @@ impl Planner<'_> {
 
     /// Whether a rule's steps are too few for their bias to be measured.
     pub fn has_too_few_steps(&self, bounded: &BoundedPolicy) -> bool {
-        bounded.policy.problem.timeline.fineness() < 0.99 * self.least_time_steps as f64
+        bounded.sampler.base().timeline.fineness() < 0.99 * self.least_time_steps as f64
     }
 
     pub fn reaches_width(&self, bounded: &BoundedPolicy) -> bool {
@@ -150,7 +150,11 @@ impl Search<'_> {
     fn fit(&mut self, plan: &Plan, before: Option<&Outlook>) -> Result<Option<Stage>, Stopped> {
         let (planner, start, expected) =
             (self.planner, self.clock.now(), plan.refit.expect("the plan is to fit"));
-        let problem = Problem::new(planner.trade, expected.effort.timeline(planner.trade), &Start::TODAY);
+        let (fitted, tiers) = expected.effort.timelines(planner.trade);
+        let mut problem = Problem::new(planner.trade, fitted, &Start::TODAY);
+        if problem.steps() < tiers[0].steps() && !planner.trade.contract.event_times().is_empty() {
+            problem.observed = Some(problem.on_finer(tiers[0].clone()).into());
+        }
         let (paths, clock) =
             (expected.effort.training_paths, self.clock.share(if before.is_some() { 0.7 } else { 0.9 }));
         let fit = expected.effort.estimator.fit(Training {
@@ -160,11 +164,15 @@ impl Search<'_> {
             sharp_values: false,
             clock,
         });
+        let sampler = fit.and_then(|fit| Sampler::new(Arc::new(Policy { problem, fit }), tiers, clock));
         (self.timings.fit, self.spent) =
             (self.timings.fit + (self.clock.now() - start), self.spent + expected.costs.fit);
-        let Some(fit) = self.in_time(fit)? else { return Ok(None) };
-        let bounded =
-            BoundedPolicy { policy: Arc::new(Policy { problem, fit }), samples: Samples::default() };
+        let Some(sampler) = self.in_time(sampler)? else { return Ok(None) };
+        let bounded = BoundedPolicy {
+            policy: sampler.policy.clone(),
+            sampler: sampler.into(),
+            samples: Samples::default(),
+        };
         let mut stage =
             Stage { bounded, expected, before: before.map(|before| (before.effort.size(), before.rule_gap)) };
 
@@ -172,7 +180,7 @@ impl Search<'_> {
         self.sample(&mut stage, Phase::LowerBound, sizes.test_paths, plan.sizes.test_paths, 0.4)?;
         let noise = stage.bounded.samples.payoffs.variance().sqrt();
         stage.expected.inner_paths =
-            planner.settings.inner_paths.unwrap_or(Outlook::inner_paths(noise, plan.width));
+            planner.settings.inner_paths.unwrap_or(Outlook::inner_paths(noise, plan.width, expected.costs));
         self.sample(&mut stage, Phase::UpperBound, sizes.outer_paths, plan.sizes.outer_paths, 0.8)?;
         // Halving the inner paths adds about as much to the gap as they add already.
         let gaps = stage.bounded.samples.gaps;
@@ -239,19 +247,19 @@ impl Search<'_> {
         planned: usize,
         share: f64,
     ) -> Result<bool, Stopped> {
-        let (BoundedPolicy { policy, samples }, seed) = (&mut stage.bounded, self.planner.seed);
+        let (BoundedPolicy { sampler, samples, .. }, seed) = (&mut stage.bounded, self.planner.seed);
         let (start, clock, work) =
             (self.clock.now(), self.clock.share(share), samples.payoffs.work + samples.gaps.work);
         let size = Size { paths, planned: planned.max(paths), phase };
         let (result, time): (_, &mut Duration) = if phase == Phase::LowerBound {
             (
-                policy.sample_payoffs(&mut samples.payoffs, size, Streams::new(seed, Purpose::Lower), clock),
+                sampler.sample_payoffs(&mut samples.payoffs, size, Streams::new(seed, Purpose::Lower), clock),
                 &mut self.timings.lower,
             )
         } else {
             let streams = Streams::new(seed, Purpose::Upper);
             (
-                policy.sample_duality_gap(
+                sampler.sample_duality_gap(
                     &mut samples.gaps,
                     size,
                     stage.expected.inner_paths,

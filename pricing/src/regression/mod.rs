@@ -109,22 +109,24 @@ impl Control {
         Column::from_fn(|path| design.anchor[path] + rest[path])
     }
 
-    fn index(&self, date: usize, design: &Design, scratch: &mut Vec<Column>) -> Column {
+    /// Negative where stopping is better; see [`boundary`].
+    pub fn index(&self, date: usize, design: &Design, scratch: &mut Vec<Column>) -> Column {
         self.monomials.evaluate(&self.dates[date].index, &design.coordinates, &Column::ONE, scratch)
     }
 
-    /// The paths among `asked` that the fitted boundary stops.
+    /// The paths among `asked` that the fitted boundary stops, once `shift` is added to its index.
     pub fn stops(
         &self,
         problem: &Problem,
         date: usize,
         design: &Design,
         asked: u64,
+        shift: f32,
         scratch: &mut Vec<Column>,
     ) -> u64 {
         match asked & problem.undecided(design) {
             0 => 0,
-            open => open & Column::ZERO.above(&self.index(date, design, scratch)),
+            open => open & Column::splat(-shift).above(&self.index(date, design, scratch)),
         }
     }
 

@@ -87,9 +87,14 @@ impl Sweep {
         Ok(sweeper.finish())
     }
 
-    /// Rows that the martingale's equations should hold: more for each term as the sample grows.
-    pub fn martingale_rows(self, terms: usize) -> f64 {
-        terms as f64 * (self.paths as f64).sqrt().mul_add(0.3, 20.0)
+    /// The fresh rows of a date's martingale equations, where the pooled ones keep the weight `fade`. The pool holds more
+    /// for each term as the sample grows. And each date passes its errors on to the earlier ones, which diverge where
+    /// a region has fewer fresh rows than terms, so a small basis takes as many rows as it can afford.
+    pub fn martingale_rows(self, terms: usize, fade: f64) -> f64 {
+        let (paths, terms) = (self.paths as f64, terms as f64);
+        (terms * paths.sqrt().mul_add(0.3, 20.0) * (1.0 - fade))
+            .max(paths * (20.0 / terms).powi(2))
+            .min(paths)
     }
 
     /// The weight that pooled rows keep over a step that takes this share of the remaining life.
@@ -103,7 +108,7 @@ impl<'a> Batch<'a> {
         let (design, maturity) = (Design::new(&problem.layout), problem.steps());
         let blocks = (0..shard.blocks()).map(|block| {
             let cash = problem.payoff(maturity, shard.states(maturity, block));
-            let allowance = problem.allowance(maturity, shard.states(maturity, block), &cash);
+            let allowance = problem.allowance(maturity, shard.states(maturity, block));
             Block {
                 used: shard.used(block),
                 design: design.clone(),
@@ -119,12 +124,9 @@ impl<'a> Batch<'a> {
     /// Goes back to the start of a step, and adds the cash that the contract pays at its end.
     fn rewind(&mut self, problem: &Problem, step: usize) -> Result<(), Stopped> {
         self.shard.rewind(step)?;
-        let market = problem.process.width();
-        for (index, block) in self.blocks.iter_mut().enumerate().filter(|_| problem.width() > market) {
-            let [from, to] = self.shard.ends(step, index);
-            block.used = self.shard.used(index) & !problem.ended(from);
-            if let Some(cash) = problem.apply_events(step + 1, &mut [&to[..market], &from[market..]].concat())
-            {
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            block.used = self.shard.used(index) & !problem.ended(self.shard.states(step, index));
+            if let Some(cash) = self.shard.cash(step + 1, index) {
                 block.cash = Column::from_fn(|path| block.cash[path] + cash[path]);
             }
         }
@@ -165,7 +167,7 @@ impl Sweeper<'_> {
     fn fit_martingale(&mut self, date: usize, fade: f64) -> Result<(), Stopped> {
         let (problem, control, terms) = (self.problem, &self.control, self.control.terms());
         let regressors = terms.value + terms.martingale;
-        let wanted = (self.sweep.martingale_rows(regressors) * (1.0 - fade) / SHARD as f64).ceil() as usize;
+        let wanted = (self.sweep.martingale_rows(regressors, fade) / SHARD as f64).ceil() as usize;
         let turn = self.batches.iter().cycle().skip(self.next_batch);
         let chosen: Vec<&Batch> = turn.take(wanted.clamp(1, self.batches.len())).collect();
         self.next_batch = (self.next_batch + chosen.len()) % self.batches.len();
@@ -311,13 +313,12 @@ impl Sweeper<'_> {
         let (problem, control, target, clock) = (self.problem, &self.control, self.sweep.target, self.clock);
         self.batches.par_iter_mut().try_for_each_init(Vec::new, |scratch, batch| {
             for (index, block) in batch.blocks.iter_mut().enumerate() {
-                let stops = control.stops(problem, date, &block.design, block.used, scratch);
+                let stops = control.stops(problem, date, &block.design, block.used, 0.0, scratch);
                 if target == Target::Value {
                     block.cash = control.fitted_value(date, &block.design, scratch);
                 }
                 if stops != 0 {
-                    let allowance =
-                        problem.allowance(date, batch.shard.states(date, index), &block.design.payoff);
+                    let allowance = problem.allowance(date, batch.shard.states(date, index));
                     for path in paths_in(stops) {
                         (block.cash[path], block.allowance[path]) =
                             (block.design.payoff[path], allowance[path]);

@@ -66,7 +66,7 @@ pub fn estimate(
         (price - first_payoff(trade)).max(1e-30),
     );
     let coarseness = trade.least_time_steps() as f64 / policy.problem.timeline.fineness();
-    let priced = (samples.payoffs.work + samples.gaps.work) as f64 / policy.problem.steps() as f64;
+    let priced = (samples.payoffs.work + samples.gaps.work) as f64 / bounded.sampler.base().steps() as f64;
     let differences = Differences {
         policy,
         paths: (EFFORT * (priced + 3.0 * policy.fit.training_paths as f64)).max(LEAST_PATHS),

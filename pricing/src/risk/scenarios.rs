@@ -37,7 +37,7 @@ pub fn value(
     let fit =
         today.fit.estimator.fit(Training { problem: &problem, paths, seed, sharp_values: false, clock })?;
     let moved = Policy { problem, fit };
-    let paths = (samples.payoffs.count() / 3).max(4 * TEST_BLOCK);
+    let paths = (samples.payoffs.count() / 3).max(TEST_BLOCK);
     let difference = difference([today, &moved], paths, Streams::new(seed, Purpose::Differences), clock)?;
     // Both prices add to the value of holding what continuous exercise would bring.
     let extrapolations = [today.extrapolation() * unit, moved.extrapolation() * trade.unit];

@@ -173,6 +173,9 @@ impl Extremum {
         if self.has_rivals {
             self.weigh_rivals(simd, at, states, transition);
             self.sum_pressures(simd, at, design);
+            if !self.convex {
+                self.find_tie(simd, design);
+            }
             self.measure_front(simd, at, transition, design);
         }
     }
@@ -240,7 +243,10 @@ impl Extremum {
             }
             if let (true, Some(carry)) = (self.unequal_yields, design.coordinates.last_mut()) {
                 let loss = (price - forward + (at.next_strike - at.strike)) * self.right;
-                carry.store(part, squash(loss / (price + at.strike) * (2.0 * root_steps / typical)));
+                carry.store(
+                    part,
+                    squash(loss / (price + at.strike) * (2.0 * at.waits_left / (root_steps * typical))),
+                );
             }
             self.leader.price.store(part, share * at.shock_unit);
         }
@@ -288,6 +294,19 @@ impl Extremum {
                 let e = exp2_rough(distance * distance.mul_add(-0.3 * LOG2_E, -LOG2_E));
                 weight.store(part, v.load(simd, part).simd_gt(0.0).select(e, zero));
             }
+        }
+    }
+
+    #[inline(always)]
+    fn find_tie<S: Simd>(&self, simd: S, design: &mut Design) {
+        for part in 0..PARTS {
+            let mut nearest = Lanes::splat(simd, f32::MAX);
+            for (gap, v) in self.rivals.gaps.iter().zip(&self.rivals.deviations) {
+                let v = v.load(simd, part);
+                nearest = v.simd_gt(0.0).select((gap.load(simd, part) / v).min(nearest), nearest);
+            }
+            // With no rival that could part from the leader, there is no tie to wait for.
+            design.tie.store(part, nearest.simd_lt(f32::MAX).select(nearest, Lanes::splat(simd, 0.0)));
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::{SAME_TIME, may_exercise, nearest};
 use crate::bounds::Policy;
 use crate::contract::Trade;
-use crate::methods::{Query, Training};
+use crate::methods::{Query, Shift, Training};
 use crate::model::Start;
 use crate::paths::{Problem, Stepper};
 use crate::planner::Effort;
@@ -182,7 +182,14 @@ impl FittedRule {
                 let design = &stepper.design;
                 let continuation = match timeline.exercisable[date] {
                     true => fit.rule.continuation(
-                        Query { problem, date, states: &columns, design, asked: first_paths(block.len()) },
+                        Query {
+                            problem,
+                            date,
+                            states: &columns,
+                            design,
+                            asked: first_paths(block.len()),
+                            shift: Shift::default(),
+                        },
                         &mut scratch,
                     ),
                     false => fit.control.continuation(problem, date, design, &mut scratch),

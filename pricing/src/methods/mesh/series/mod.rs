@@ -32,7 +32,8 @@ struct Series {
 }
 
 pub fn fit(training: Training, settings: &mut MeshSettings, order: usize) -> Fitted {
-    let (timeline, dates) = training.problem.timeline.without_extra_dates();
+    let all = &training.problem.timeline;
+    let (timeline, dates) = all.thinned(0, |date| all.exercisable[date]);
     let problem = Problem::new(&training.problem.trade, timeline, &training.problem.process.start);
     let (Problem { trade, timeline, process, .. }, spreads) = (&problem, problem.process.spreads(0));
     let yearly = trade.market.typical_deviation(0.0).powi(2) / trade.market.maturity;
@@ -55,11 +56,18 @@ impl Walk for Series {
         &self.problem
     }
 
-    fn walk(&self, step: usize, normals: &mut Normals, states: &mut [Column], transition: &mut Transition) {
-        match &self.steps[step] {
-            Some(series) => series.walk(normals, &mut states[0]),
-            None => self.problem.walk(step, normals, states, transition),
-        }
+    fn walk(
+        &self,
+        step: usize,
+        normals: &mut Normals,
+        states: &mut [Column],
+        transition: &mut Transition,
+    ) -> Option<Column> {
+        let Some(series) = &self.steps[step] else {
+            return self.problem.walk(step, normals, states, transition);
+        };
+        series.walk(normals, &mut states[0]);
+        None
     }
 }
 
