@@ -32,6 +32,8 @@ pub const OUTER_BLOCK: usize = 128;
 const FAR: f64 = 2.0;
 /// About the most far terms that are sampled on an outer path.
 const FAR_VISITS: f64 = 8.0;
+/// An outer path that lingers on the boundary has no more inner paths than this many full visits would.
+const MOST_FULL_VISITS: usize = 32;
 
 /// A date of an outer path at which stopping might be best, or at which the rule stops.
 struct Visit {
@@ -199,6 +201,8 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform:
         best_before = best_before.max(term);
     }
     visits.retain(|visit| uniform < visit.chance);
+    let excess = visits.iter().map(|visit| visit.inner_paths).sum::<usize>().div_ceil(MOST_FULL_VISITS * most_inner);
+    visits.iter_mut().for_each(|visit| visit.inner_paths = visit.inner_paths.div_ceil(excess.max(1)));
 }
 
 /// The gap of one outer path, given an estimate of `Q` at each visit.

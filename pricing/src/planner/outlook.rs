@@ -23,6 +23,9 @@ pub const GAP_BY_PATHS: f64 = -0.5;
 const ALLOWANCE_SHARE: f64 = 0.62;
 const STEPPING_SHARES: [f64; 2] = [0.3, 0.15];
 
+/// The first rule has at most this many exercise steps. What the dual costs on more is known only once it has run.
+const MOST_FIRST_STEPS: usize = 1_600;
+
 /// The paths of both bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sizes {
@@ -107,7 +110,7 @@ impl Outlook {
         let exercise =
             (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / planner.trade.allowance_order());
         (room > 0.0).then(|| Steps {
-            exercise: scaled(own(self.effort.exercise_steps), exercise).min(MAX_EXERCISE_STEPS),
+            exercise: scaled(own(self.effort.exercise_steps), exercise).min(if fitted { MAX_EXERCISE_STEPS } else { MOST_FIRST_STEPS }),
             time: if time < 1.25 {
                 scaled(own(self.effort.time_steps), 1.0)
             } else {
