@@ -201,7 +201,8 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform:
         best_before = best_before.max(term);
     }
     visits.retain(|visit| uniform < visit.chance);
-    let excess = visits.iter().map(|visit| visit.inner_paths).sum::<usize>().div_ceil(MOST_FULL_VISITS * most_inner);
+    let excess =
+        visits.iter().map(|visit| visit.inner_paths).sum::<usize>().div_ceil(MOST_FULL_VISITS * most_inner);
     visits.iter_mut().for_each(|visit| visit.inner_paths = visit.inner_paths.div_ceil(excess.max(1)));
 }
 
