@@ -13,14 +13,15 @@ import resource
 import socket
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
 from cluster import Json, Service, book, cluster
-from contracts import HESTON
+from contracts import HESTON, max_call
 from product import BINARY, table
 
 REQUESTS, SEED, THREADS = map(int, sys.argv[1:] + ["100", "0", str(os.cpu_count())][len(sys.argv) - 1 :])
@@ -185,6 +186,20 @@ def summary(route: str, *columns: tuple[float, ...]) -> list[object]:
     return [route, len(statuses), statuses.count(200), late, f"{max(elapsed):.0f}", slow, f"{max(freed):.0f}"]
 
 
+def hungry_clients(service: Service, budget_mb: int) -> None:
+    """Eight clients at once, of prices and batches that each take much of the memory."""
+    requests = [("/v1/batch", book(DRAW.randint(1, budget_mb * 250), 0)) for _ in range(8)]
+    for _ in range(40):
+        settings = {"training_paths": DRAW.randint(32, budget_mb * 2500), "test_paths": 1000}
+        request = max_call(DRAW.randint(2, 8)) | {"method": DRAW.choice(SAMPLED), "settings": settings}
+        requests.append(("/v1/price", body("price", request, 2000, 0)))
+    DRAW.shuffle(requests)
+    with ThreadPoolExecutor(8) as clients:
+        statuses = Counter(clients.map(lambda request: service.call(*request)[0], requests * 2))
+    print(f"\nEight clients of requests that take much memory got {dict(statuses)}.")
+    print(f"Most resident: {peak_mb(service)} MiB, of a budget of {budget_mb}.")
+
+
 def slow_clients(service: Service, budget_mb: int) -> None:
     """Idle connections, stalled uploads, unread pages and abandoned batches, all at once."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -214,5 +229,6 @@ def slow_clients(service: Service, budget_mb: int) -> None:
 
 with cluster(nats=False) as site:
     random_requests(site.serve(f"--threads={THREADS}", f"--memory-mb={BUDGET_MB}"))
-with cluster(nats=False) as site:
-    slow_clients(site.serve(f"--threads={THREADS}", "--memory-mb=256"), 256)
+for clients in (hungry_clients, slow_clients):
+    with cluster(nats=False) as site:
+        clients(site.serve(f"--threads={THREADS}", "--memory-mb=256"), 256)

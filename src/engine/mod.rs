@@ -3,6 +3,8 @@
 //! A [`Call`] reserves [`memory`] for a request and its reply. The [`Scheduler`] runs the work of calls and of jobs, in
 //! the order that the [`schedule`] gives.
 
+#[cfg(target_env = "gnu")]
+mod allocator;
 mod call;
 mod capacity;
 mod memory;

@@ -21,13 +21,13 @@ use crate::owner::Owner;
 
 pub struct Scheduler {
     pub capacity: Capacity,
-    board: Mutex<Board>,
+    controller: Mutex<Controller>,
     contended: Condvar,
     idle_pools: Mutex<VecDeque<Arc<ThreadPool>>>,
 }
 
 /// The schedule, and the means to control each of its entries.
-struct Board {
+struct Controller {
     schedule: Schedule,
     controls: HashMap<u64, (Arc<Watch>, Option<oneshot::Sender<()>>)>,
     hurrying: bool,
@@ -35,18 +35,22 @@ struct Board {
 
 impl Scheduler {
     pub fn start(capacity: Capacity) -> io::Result<Arc<Self>> {
+        #[cfg(target_env = "gnu")]
+        super::allocator::configure(capacity.memory_bytes);
         snell_pricing::calibrate();
         METRICS.memory_budget_bytes.set(capacity.memory_bytes as i64);
         let schedule = Schedule::new(capacity.threads, capacity.work_bytes(), capacity.queue_limit);
-        let board = Mutex::new(Board { schedule, controls: HashMap::new(), hurrying: false });
+        let controller = Mutex::new(Controller { schedule, controls: HashMap::new(), hurrying: false });
         let scheduler =
-            Arc::new(Self { capacity, board, contended: Condvar::new(), idle_pools: Mutex::default() });
+            Arc::new(Self { capacity, controller, contended: Condvar::new(), idle_pools: Mutex::default() });
         let ticker = Arc::clone(&scheduler);
         thread::Builder::new().name("snell-scheduler".into()).spawn(move || {
             loop {
-                ticker.contended.wait_while(&mut ticker.board.lock(), |board| board.controls.len() < 2);
+                ticker
+                    .contended
+                    .wait_while(&mut ticker.controller.lock(), |controller| controller.controls.len() < 2);
                 thread::sleep(TICK);
-                ticker.board.lock().plan();
+                ticker.controller.lock().plan();
             }
         })?;
         Ok(scheduler)
@@ -64,14 +68,14 @@ impl Scheduler {
         // So that its own clock does not run while it waits.
         watch.0.pause();
         let (ticket, threads) = {
-            let mut board = self.board.lock();
-            let number = board.schedule.add(work, arrived)?;
-            board.controls.insert(number, (Arc::clone(&watch.0), Some(start)));
-            board.plan();
-            if board.controls.len() > 1 {
+            let mut controller = self.controller.lock();
+            let number = controller.schedule.add(work, arrived)?;
+            controller.controls.insert(number, (Arc::clone(&watch.0), Some(start)));
+            controller.plan();
+            if controller.controls.len() > 1 {
                 self.contended.notify_one();
             }
-            (Ticket(Arc::clone(self), number), board.schedule.entries[&number].threads)
+            (Ticket(Arc::clone(self), number), controller.schedule.entries[&number].threads)
         };
 
         let queued = Raised::new(&metrics.queued);
@@ -89,6 +93,8 @@ impl Scheduler {
             (self.pool(threads)?, Arc::clone(&watch.0), oneshot::channel());
         Arc::clone(&pool).spawn(move || {
             let outcome = isolate(|| run(&its_watch));
+            #[cfg(target_env = "gnu")]
+            super::allocator::note_freed(work.cost.bytes, ticket.0.capacity.memory_bytes);
             ticket.0.keep(pool);
             // Its place is free only now, even if the caller has long gone.
             drop((ticket, running));
@@ -115,9 +121,9 @@ impl Scheduler {
 
     /// From now on, calls that have started end as at their time limit, and the others are refused.
     pub fn hurry(&self) {
-        let mut board = self.board.lock();
-        board.hurrying = true;
-        board.plan();
+        let mut controller = self.controller.lock();
+        controller.hurrying = true;
+        controller.plan();
     }
 
     fn pool(&self, threads: usize) -> Result<Arc<ThreadPool>, ApiError> {
@@ -139,7 +145,7 @@ impl Scheduler {
     }
 }
 
-impl Board {
+impl Controller {
     fn plan(&mut self) {
         self.schedule.plan(Instant::now());
         for (number, entry) in &self.schedule.entries {
@@ -167,10 +173,10 @@ struct Ticket(Arc<Scheduler>, u64);
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut board = self.0.board.lock();
-        board.schedule.remove(self.1, Instant::now());
-        board.controls.remove(&self.1);
-        board.plan();
+        let mut controller = self.0.controller.lock();
+        controller.schedule.remove(self.1, Instant::now());
+        controller.controls.remove(&self.1);
+        controller.plan();
     }
 }
 

@@ -107,7 +107,7 @@ impl Ledger {
         self.update(opening, |job| job.ended = Some(now())).await
     }
 
-    /// Removes an ended job. The record goes first, so whoever writes a file after this removal of files sees that the
+    /// Removes a job. The record goes first, so whoever writes a file after this removal of files sees that the
     /// job is gone, and removes it too. Upkeep sweeps what a crash leaves.
     pub async fn erase(&self, opening: &Opening) -> Result<()> {
         if self.job(opening).await?.is_some() {

@@ -158,12 +158,15 @@ impl Jobs {
 
     /// Results that exist stay, unless they are to be erased. A job that has ended does not change.
     pub async fn cancel(&self, owner: Owner, id: Uuid, erase: bool) -> Result<JobReply, ApiError> {
-        let opening = self.find(owner, id).await?.opening;
-        let job = self.serve(async |ledger| ledger.cancel(&opening).await).await?.ok_or_else(no_such_job)?;
+        let mut job = self.find(owner, id).await?;
         if erase {
-            self.serve(async |ledger| ledger.erase(&opening).await).await?;
+            // Without a change of the record, for which a full store may have no room.
+            self.serve(async |ledger| ledger.erase(&job.opening).await).await?;
+            job.ended.get_or_insert_with(now);
+            return Ok(job.reply());
         }
-        Ok(job.reply())
+        let cancelled = self.serve(async |ledger| ledger.cancel(&job.opening).await).await?;
+        Ok(cancelled.ok_or_else(no_such_job)?.reply())
     }
 
     /// A failing store takes no new job, so that what room it has goes to the accepted ones.

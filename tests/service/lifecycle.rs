@@ -96,6 +96,23 @@ fn a_client_that_hangs_up_frees_the_threads() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn many_threads_that_take_turns_at_large_work_stay_within_the_memory_budget() {
+    let service = Service::start(&["--threads=16", "--memory-mb=128"]);
+    let client = |first: usize| {
+        for paths in (first..300_000).step_by(70_000) {
+            let settings = json!({"training_paths": paths, "test_paths": 32, "upper_bound": false});
+            let status = service.post("/v1/price", &with(max_call("ls"), "/settings", settings)).status;
+            assert!(matches!(status, 200 | 422), "{status}");
+        }
+    };
+    std::thread::scope(|scope| (1..=6).for_each(|number| _ = scope.spawn(move || client(10_000 * number))));
+    let status = std::fs::read_to_string(format!("/proc/{}/status", service.pid())).unwrap();
+    let peak_kb = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    assert!(peak_kb.parse::<usize>().unwrap() < 160 << 10, "{peak_kb} KiB");
+}
+
+#[test]
 fn a_service_under_nohup_outlasts_sighup() {
     let service = Service::launch(snell_after("trap '' HUP"), &[], &[]);
     service.signal(Signal::SIGHUP);

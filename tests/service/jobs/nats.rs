@@ -129,6 +129,19 @@ fn a_full_server_gives_503_and_loses_nothing() {
 }
 
 #[test]
+fn erasing_an_unfinished_job_frees_a_full_server() {
+    let Some(mut site) = Site::nats() else { return };
+    site.server().start("jetstream { max_file_store: 600KB }");
+    let service = site.serve(&[]);
+    let job = service.submit(&batch(quick(3000)));
+    service.await_ready(503);
+
+    assert_eq!(job.delete("?erase=true").ok()["status"], "cancelled");
+    service.await_ready(200);
+    assert_eq!(service.submit(&batch(quick(10))).await_results().len(), 10);
+}
+
+#[test]
 fn a_stream_at_its_limit_refuses_new_jobs_and_keeps_the_old() {
     let Some(site) = Site::nats() else { return };
     let service = site.serve(&[]);
