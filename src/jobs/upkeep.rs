@@ -48,8 +48,8 @@ impl Jobs {
     async fn repeat(&self, period: Duration, chore: impl AsyncFn(&Ledger) -> Result<()>) -> Infallible {
         loop {
             // The probe tells of a store that fails.
-            let _ = self.with_ledger(&chore).await;
-            sleep(period).await;
+            let done = self.with_ledger(&chore).await.is_ok();
+            sleep(if done { period } else { period.min(REVIEW_PERIOD) }).await;
         }
     }
 }
@@ -76,11 +76,20 @@ async fn review(ledger: &Ledger) -> Result<()> {
 
 async fn expire(ledger: &Ledger) -> Result<()> {
     for job in ledger.records::<Job>(Job::PREFIX).await?.into_iter().flatten() {
-        if job.expires().is_some_and(|moment| moment <= now()) {
+        if job.expires().is_some_and(|moment| moment <= now()) || is_remnant(ledger, &job).await? {
             ledger.erase(&job.opening).await?;
         }
     }
     Ok(())
+}
+
+/// After a kill, nats-server 2.9.10 can bring back an early revision of a record that was removed. That is an unfinished
+/// job with neither an opening nor files, which no process would ever end.
+async fn is_remnant(ledger: &Ledger, job: &Job) -> Result<bool> {
+    if job.ended.is_some() || ledger.0.load(&job.opening.key()).await?.is_some() {
+        return Ok(false);
+    }
+    Ok(ledger.shared(job.opening.folder).await.is_err_and(|fault| fault.kind == FaultKind::Damaged))
 }
 
 /// Removes the files that no record leads to.

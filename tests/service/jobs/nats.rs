@@ -89,7 +89,9 @@ fn a_cluster_keeps_its_jobs_through_an_erasure_and_a_restart_of_every_node() {
     start_all(&mut sites);
     eventually("the cluster", || kept.get("/results").status != 503);
     assert_eq!(kept.results(10), results);
-    erased.get("").problem(404, "not_found");
+    // A service looks for remnants as it starts.
+    let _later = sites[1].serve(&[]);
+    eventually("the erased job to stay gone", || erased.get("").status == 404);
 }
 
 #[test]
