@@ -24,6 +24,7 @@
 //! | A narrower interval, or more time | [`Request::accuracy`]; check [`Valuation::converged`] |
 //! | Greeks and moved markets | [`Request::greeks`], [`Request::scenarios`] |
 //! | Curves, cash dividends, skew | [`Rate`], [`Asset::dividends`], [`Volatility`] |
+//! | Implied volatilities by strike | [`ImpliedSurface`] |
 //! | A model of your own | [`Diffusion`] |
 //! | Exercise or hold | [`Job::fit_rule`] |
 //! | The volatility that gives a price | [`ImpliedVolatility`] |
@@ -55,6 +56,7 @@ mod risk;
 pub mod simd;
 pub mod simulator;
 mod solvers;
+mod surface;
 mod timeline;
 mod watch;
 
@@ -62,4 +64,5 @@ pub use input::*;
 pub use job::{ExerciseRule, ImpliedVolatility, Job};
 pub use outcome::*;
 pub use planner::calibrate;
+pub use surface::Slice;
 pub use watch::{Phase, Stopped, Watch};

@@ -50,28 +50,31 @@ const MOST_GROWTH: f64 = 30.0;
 
 impl Rate {
     pub(super) fn check(&self, maturity: f64, faults: &mut Faults) {
-        const FIELD: &str = "market.rate_curve";
-        let points = match self {
-            Self::Flat(rate) => return check_rate(&"market.rate", *rate, maturity, faults),
-            Self::Curve(points) if check_times(&FIELD, points, faults) => points,
-            Self::Curve(_) => return,
-        };
-        let mut before = Point { time: 0.0, value: 0.0 };
-        for (i, point) in points.iter().enumerate() {
-            let field = format_args!("{FIELD}[{i}].zero_rate");
-            let forward =
-                (point.value * point.time - before.value * before.time) / (point.time - before.time);
-            if point.value.abs() <= 1.0 && before.value.abs() <= 1.0 && forward.abs() > 1.0 {
-                faults.invalid(field, format_args!("implies a forward rate of {forward}, beyond ±1"));
-            } else {
-                check_rate(&field, point.value, maturity.min(point.time), faults);
-            }
-            if i + 1 == points.len() && point.time < maturity && forward.abs() <= 1.0 {
-                let growth = point.value * point.time + forward * (maturity - point.time);
-                check_rate(&field, growth / maturity, maturity, faults);
-            }
-            before = *point;
+        match self {
+            Self::Flat(rate) => check_rate(&"market.rate", *rate, maturity, faults),
+            Self::Curve(points) => check_zero_rates(&"market.rate_curve", points, maturity, faults),
         }
+    }
+}
+
+pub(super) fn check_zero_rates(field: &dyn Display, points: &[Point], maturity: f64, faults: &mut Faults) {
+    if !check_times(field, points, faults) {
+        return;
+    }
+    let mut before = Point { time: 0.0, value: 0.0 };
+    for (i, point) in points.iter().enumerate() {
+        let field = format_args!("{field}[{i}].zero_rate");
+        let forward = (point.value * point.time - before.value * before.time) / (point.time - before.time);
+        if point.value.abs() <= 1.0 && before.value.abs() <= 1.0 && forward.abs() > 1.0 {
+            faults.invalid(field, format_args!("implies a forward rate of {forward}, beyond ±1"));
+        } else {
+            check_rate(&field, point.value, maturity.min(point.time), faults);
+        }
+        if i + 1 == points.len() && point.time < maturity && forward.abs() <= 1.0 {
+            let growth = point.value * point.time + forward * (maturity - point.time);
+            check_rate(&field, growth / maturity, maturity, faults);
+        }
+        before = *point;
     }
 }
 

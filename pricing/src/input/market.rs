@@ -1,7 +1,7 @@
 //! The market: a rate and correlated assets.
 
-use super::curve::{check_dividends, check_rate};
-use super::{Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Rate, Refusal, Volatility};
+use super::curve::{check_dividends, check_rate, check_zero_rates};
+use super::{Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Point, Rate, Refusal, Volatility};
 
 /// An asset that earns the rate, less what it pays out.
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub struct Asset {
     pub volatility: Volatility,
     /// q, continuously compounded.
     pub dividend_yield: f64,
+    /// In place of `dividend_yield` unless it is empty: zero yields, as in [`Rate::Curve`].
+    pub yield_curve: Vec<Point>,
     /// In any order. Those after the maturity change nothing, and those until now are in the spot already.
     pub dividends: Vec<Dividend>,
     /// Whether the spot is a futures price. It then has no drift, no yield and no dividends, and stays fixed in rho.
@@ -25,7 +27,7 @@ impl Asset {
 
     /// A share that pays nothing.
     pub fn new(spot: f64, volatility: Volatility) -> Self {
-        Self { spot, volatility, dividend_yield: 0.0, dividends: vec![], future: false }
+        Self { spot, volatility, dividend_yield: 0.0, yield_curve: vec![], dividends: vec![], future: false }
     }
 }
 
@@ -80,14 +82,23 @@ impl Market {
         for (i, asset) in self.assets.iter().enumerate() {
             faults.number(format_args!("market.assets[{i}].spot"), asset.spot, 1e-15..=1e15, "");
             asset.volatility.check(i, maturity, faults);
-            for (name, given) in
-                [("dividend_yield", asset.dividend_yield != 0.0), ("dividends", !asset.dividends.is_empty())]
-            {
+            for (name, given) in [
+                ("dividend_yield", asset.dividend_yield != 0.0),
+                ("yield_curve", !asset.yield_curve.is_empty()),
+                ("dividends", !asset.dividends.is_empty()),
+            ] {
                 if asset.future && given {
                     faults.invalid(
                         format_args!("market.assets[{i}].{name}"),
                         "contradicts future: a futures price has no drift",
                     );
+                }
+            }
+            if !asset.yield_curve.is_empty() {
+                let field = format_args!("market.assets[{i}].yield_curve");
+                check_zero_rates(&field, &asset.yield_curve, maturity, faults);
+                if asset.dividend_yield != 0.0 {
+                    faults.invalid(field, "contradicts dividend_yield: give one");
                 }
             }
             check_dividends(i, &asset.dividends, faults);

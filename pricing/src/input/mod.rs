@@ -6,6 +6,7 @@ mod market;
 mod options;
 mod refusal;
 mod scenario;
+mod surface;
 mod volatility;
 
 pub use contract::{Contract, Exercise, Right, Underlying};
@@ -15,6 +16,8 @@ pub use options::{Accuracy, Basis, Mesh, Method, Rule, Settings};
 pub(crate) use refusal::Faults;
 pub use refusal::{FieldError, Refusal, RefusalKind};
 pub use scenario::{MAX_SCENARIOS, Scenario};
+pub(crate) use surface::LEAST_QUOTE;
+pub use surface::{ImpliedSurface, MAX_SLICES};
 pub use volatility::{Diffusion, Heston, MAX_VOLATILITY, Surface, Volatility};
 
 /// Most points of a curve or along one side of a surface, and most cash dividends of an asset.
@@ -130,6 +133,11 @@ impl Request {
         if matches!(&self.market.rate, Rate::Curve(points) if short(points)) {
             warnings
                 .push("market.rate_curve ends before the maturity, so its last forward rate goes on".into());
+        }
+        if let Some(i) = self.market.assets.iter().position(|asset| short(&asset.yield_curve)) {
+            warnings.push(format!(
+                "market.assets[{i}].yield_curve ends before the maturity, so its last forward yield goes on"
+            ));
         }
         let ends = |asset: &Asset| matches!(&asset.volatility, Volatility::Curve(points) if short(points));
         if let Some(i) = self.market.assets.iter().position(ends) {

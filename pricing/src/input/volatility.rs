@@ -4,7 +4,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::curve::{Point, check_times};
-use super::{FRACTION, Faults, MAX_POINTS, SAME_TIME};
+use super::{FRACTION, Faults, ImpliedSurface, MAX_POINTS, SAME_TIME};
+use crate::math::interpolate;
 
 /// The largest volatility.
 pub const MAX_VOLATILITY: f64 = 5.0;
@@ -22,6 +23,8 @@ pub enum Volatility {
     Cev { volatility: f64, beta: f64 },
     /// `dS = (r − q) S dt + σ(t, S) S dW`
     Local(Arc<Surface>),
+    /// The local volatility that gives back implied volatilities by strike and maturity.
+    Implied(ImpliedSurface),
     /// For a market of one asset.
     Heston(Heston),
     /// The caller's own model.
@@ -93,18 +96,6 @@ impl Surface {
     }
 }
 
-/// Linear between rising knots, and flat outside them.
-fn interpolate(knots: &[f64], x: f64, value: impl Fn(usize) -> f64) -> f64 {
-    match knots.partition_point(|&knot| knot < x) {
-        0 => value(0),
-        after if after == knots.len() => value(after - 1),
-        after => {
-            let share = (x - knots[after - 1]) / (knots[after] - knots[after - 1]);
-            (1.0 - share) * value(after - 1) + share * value(after)
-        }
-    }
-}
-
 impl Volatility {
     /// With every quoted volatility higher by `shift`; for Heston, the roots of both variances. This is what
     /// vega and scenarios move. A volatility that falls under zero stays there, for the checks to find.
@@ -121,6 +112,9 @@ impl Volatility {
                 let mut surface = Surface::clone(surface);
                 surface.values.iter_mut().flatten().for_each(|value| *value += shift);
                 Self::Local(surface.into())
+            }
+            Self::Implied(surface) => {
+                Self::Implied(ImpliedSurface { shift: surface.shift + shift, ..surface.clone() })
             }
             Self::Heston(heston) => Self::Heston(Heston {
                 variance: squared(heston.variance),
@@ -168,6 +162,9 @@ impl Volatility {
                     Surface { times, spots: surface.spots.clone(), values: surface.values.clone() }.into(),
                 )
             }
+            Self::Implied(surface) => {
+                Self::Implied(ImpliedSurface { age: surface.age + time, ..surface.clone() })
+            }
             Self::Custom(diffusion) => {
                 Self::Custom(Arc::new(Shifted { diffusion: diffusion.clone(), volatility: 0.0, years: time }))
             }
@@ -186,6 +183,7 @@ impl Volatility {
             Self::Flat(volatility) | Self::Cev { volatility, .. } => *volatility,
             Self::Curve(points) => points.iter().map(|point| point.value).fold(f64::MAX, f64::min),
             Self::Local(surface) => surface.values.iter().flatten().copied().fold(f64::MAX, f64::min),
+            Self::Implied(surface) => surface.least(),
             Self::Heston(heston) => heston.variance.min(heston.long_variance).sqrt(),
             Self::Custom(_) => f64::MAX,
         }
@@ -198,6 +196,7 @@ impl Volatility {
             Self::Curve(_) => "volatility_curve",
             Self::Cev { .. } => "cev",
             Self::Local(_) => "local_volatility",
+            Self::Implied(_) => "volatility_surface",
             Self::Heston(_) => "heston",
             Self::Custom(_) => "diffusion",
         }
@@ -224,6 +223,7 @@ impl Volatility {
                 faults.number(format_args!("{field}.beta"), *beta, -2.0..=2.0, "");
             }
             Self::Local(surface) => check_surface(&field, surface, faults),
+            Self::Implied(surface) => surface.check(&field, faults),
             Self::Heston(heston) => {
                 const VARIANCE: &str = "; this is a variance (0.04 means a volatility of 20%)";
                 for (name, value, range, hint) in [

@@ -15,7 +15,7 @@ pub use implied::ImpliedVolatility;
 use route::{Engine, Route};
 
 use crate::contract::Trade;
-use crate::market::repair_rounding;
+use crate::market::{check_surfaces, repair_rounding};
 use crate::methods::SampledMethod;
 use crate::planner::{Pilot, Planner};
 use crate::{Refusal, Request, Scenario, Stopped, Valuation, Watch};
@@ -37,6 +37,7 @@ impl Job {
     pub fn new(mut request: Request, memory_budget: usize) -> Result<Self, Refusal> {
         request.check()?;
         let mut warnings = request.extrapolations();
+        warnings.extend(check_surfaces(&request.market, request.contract.maturity)?);
         let trade = Trade::new(&request.contract, &request.market).or_else(|refusal| {
             let market = &mut request.market;
             let repaired = market.correlation.as_ref().and_then(|given| repair_rounding(given, market.assets.len()));

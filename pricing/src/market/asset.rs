@@ -1,7 +1,7 @@
 //! One asset of a trade.
 
 use super::{Correlations, PiecewiseConstant};
-use crate::{Asset, Dividend, Point, SAME_TIME, Volatility};
+use crate::{Asset, Dividend, ImpliedSurface, Point, SAME_TIME, Volatility};
 
 /// An asset until the maturity, with its weight folded in and its money counted in the trade's unit.
 #[derive(Clone, Debug)]
@@ -13,8 +13,10 @@ pub struct AssetDynamics {
     pub future_share: f64,
     /// After now and until the maturity, at rising times.
     pub dividends: Vec<Dividend>,
-    /// As quoted, so with the market's spots.
+    /// As quoted, so with the market's spots. An implied surface has become its local volatility.
     pub volatility: Volatility,
+    /// That surface, if there was one.
+    pub implied: Option<ImpliedSurface>,
     /// σ² of a lognormal asset. Of any other, a typical one: it sizes grids and work, and prices nothing.
     pub variance: PiecewiseConstant,
     /// The market's spot today.
@@ -49,19 +51,20 @@ impl AssetDynamics {
         });
         let mut dynamics = Self {
             spot: asset.spot,
-            dividend_yield: if asset.future {
-                rate.clone()
-            } else {
-                PiecewiseConstant::constant(asset.dividend_yield)
+            dividend_yield: match asset.yield_curve.as_slice() {
+                _ if asset.future => rate.clone(),
+                [] => PiecewiseConstant::constant(asset.dividend_yield),
+                points => PiecewiseConstant::of_zero_rates(points).until(maturity),
             },
             future_share: f64::from(asset.future),
             dividends,
-            volatility: asset.volatility.clone(),
+            volatility: Volatility::Flat(0.0),
+            implied: None,
             variance: PiecewiseConstant::constant(0.0),
             quoted_spot: asset.spot,
             price_unit: 1.0,
         };
-        dynamics.variance = dynamics.typical_variance(maturity);
+        dynamics.set_volatility(asset.volatility.clone(), maturity);
         dynamics
     }
 
@@ -102,6 +105,7 @@ impl AssetDynamics {
             future_share: assets.iter().map(|asset| asset.future_share).sum::<f64>() / count,
             dividends: vec![],
             volatility,
+            implied: None,
             variance,
             quoted_spot: spot,
             price_unit: 1.0,
@@ -117,7 +121,23 @@ impl AssetDynamics {
 
     /// See [`Volatility::shifted`].
     pub(super) fn shift_volatility(&mut self, shift: f64, maturity: f64) {
-        self.volatility = self.volatility.shifted(shift);
+        if shift != 0.0 {
+            self.set_volatility(self.quoted_volatility().shifted(shift), maturity);
+        }
+    }
+
+    /// As the request gave it.
+    pub fn quoted_volatility(&self) -> Volatility {
+        self.implied.clone().map_or_else(|| self.volatility.clone(), Volatility::Implied)
+    }
+
+    pub fn set_volatility(&mut self, quoted: Volatility, maturity: f64) {
+        (self.volatility, self.implied) = match quoted {
+            Volatility::Implied(surface) => {
+                (Volatility::Local(surface.local_volatility().into()), Some(surface))
+            }
+            other => (other, None),
+        };
         self.variance = self.typical_variance(maturity);
     }
 
@@ -193,7 +213,9 @@ impl AssetDynamics {
                 let most = surface.values.iter().flatten().fold(0.0, |most: f64, value| most.max(*value));
                 by_pieces(&|time| at_spot(time).max((0.05 * most).powi(2)))
             }
-            Volatility::Custom(_) => by_pieces(&|time| at_spot(time).clamp(1e-6, 25.0)),
+            Volatility::Custom(_) | Volatility::Implied(_) => {
+                by_pieces(&|time| at_spot(time).clamp(1e-6, 25.0))
+            }
             Volatility::Heston(heston) => by_pieces(&|time| {
                 let kept = (-heston.mean_reversion * time).exp();
                 (heston.variance * kept + heston.long_variance * (1.0 - kept)).max(1e-6 * heston.variance)

@@ -5,11 +5,13 @@ mod correlation;
 mod nearest_correlation;
 mod piecewise;
 mod resolution;
+mod surface;
 
 pub use asset::AssetDynamics;
 pub use correlation::{Correlations, eigen};
 pub use nearest_correlation::repair_rounding;
 pub use piecewise::PiecewiseConstant;
+pub use surface::{Forwards, check_surfaces, tabulate};
 
 use crate::SAME_TIME;
 
@@ -104,6 +106,7 @@ impl Dynamics {
             (asset.spot, asset.dividend_yield) = (spot, asset.dividend_yield.from(time));
             (asset.volatility, asset.variance) =
                 (asset.volatility.seen_from(time), asset.variance.from(time));
+            asset.implied.iter_mut().for_each(|surface| surface.age += time);
             asset.dividends.iter_mut().for_each(|dividend| dividend.time -= time);
             asset.dividends.retain(|dividend| dividend.time > SAME_TIME);
         }

@@ -41,11 +41,14 @@ impl PiecewiseConstant {
     pub fn of_rate(rate: &Rate) -> Self {
         match rate {
             Rate::Flat(rate) => Self::constant(*rate),
-            Rate::Curve(points) => {
-                let forwards: Vec<_> = forwards(points, |rate| rate).collect();
-                Self::new(forwards.iter().copied(), forwards[points.len() - 1].1)
-            }
+            Rate::Curve(points) => Self::of_zero_rates(points),
         }
+    }
+
+    /// The forward rates of a checked curve.
+    pub fn of_zero_rates(points: &[Point]) -> Self {
+        let forwards: Vec<_> = forwards(points, |rate| rate).collect();
+        Self::new(forwards.iter().copied(), forwards[points.len() - 1].1)
     }
 
     /// The forward variances of implied volatilities.

@@ -1,7 +1,11 @@
 //! Scalar mathematics and random streams, which know nothing of options.
 
+mod interpolation;
+mod least_squares;
 pub mod normal;
 pub mod quadrature;
 mod streams;
 
+pub use interpolation::interpolate;
+pub use least_squares::LeastSquares;
 pub use streams::{Purpose, Streams};

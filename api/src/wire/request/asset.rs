@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use snell_pricing::{self as pricing, MAX_POINTS, Surface, Volatility};
+use snell_pricing::{self as pricing, ImpliedSurface, MAX_POINTS, MAX_SLICES, Rate, Surface, Volatility};
 use utoipa::ToSchema;
 
 use super::calendar::Calendar;
-use super::curves::{VolatilityPoint, volatility_curve};
+use super::curves::{RatePoint, VolatilityPoint, VolatilitySlice, slices, volatility_curve, zero_rates};
 use super::dividends::{self, Dividend, ExDate};
+use super::field_map::RateQuote;
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
 use crate::wire::path::field;
 use crate::wire::values::List;
 
 /// An asset that earns the rate, less what it pays out. It needs one of `volatility`, `volatility_curve`,
-/// `local_volatility` and `heston`.
+/// `volatility_surface`, `local_volatility` and `heston`.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
 pub struct Asset {
@@ -31,6 +32,9 @@ pub struct Asset {
     /// In place of `volatility`: implied volatilities at rising times, linear in total variance between them.
     #[schema(value_type = Option<Vec<VolatilityPoint>>, min_items = 1, max_items = 1000)]
     volatility_curve: Option<List<VolatilityPoint, MAX_POINTS>>,
+    /// In place of `volatility`: implied volatilities by strike, at rising times. A local volatility is fitted to them.
+    #[schema(value_type = Option<Vec<VolatilitySlice>>, min_items = 1, max_items = 200)]
+    volatility_surface: Option<List<VolatilitySlice, MAX_SLICES>>,
     /// With `volatility`, which then holds at today's spot.
     cev: Option<Cev>,
     /// In place of `volatility`.
@@ -40,6 +44,9 @@ pub struct Asset {
     /// A year, continuously compounded, as a fraction. The default is 0.
     #[schema(minimum = -1, maximum = 1, example = 0.1)]
     dividend_yield: Option<f64>,
+    /// In place of `dividend_yield`: points as in `rate_curve`. The cost of borrowing the asset belongs here.
+    #[schema(value_type = Option<Vec<RatePoint>>, min_items = 1, max_items = 1000)]
+    yield_curve: Option<List<RatePoint, MAX_POINTS>>,
     /// Cash dividends, in any order, on top of the yield. Those that have gone ex are passed over.
     #[schema(value_type = Option<Vec<Dividend>>, max_items = 1000)]
     dividends: Option<List<Dividend, MAX_POINTS>>,
@@ -111,13 +118,17 @@ pub enum Volatilities {
     Sought,
 }
 
+/// An asset in the library's terms, the dates of its dividends, and how its yield curve was written.
+type ResolvedAsset = (pricing::Asset, Vec<ExDate>, Option<Vec<RateQuote>>);
+
 impl Asset {
     pub(super) fn resolve(
         self,
         index: usize,
+        rate: &Rate,
         calendar: Calendar,
         volatilities: Volatilities,
-    ) -> Result<(pricing::Asset, Vec<ExDate>), ApiError> {
+    ) -> Result<ResolvedAsset, ApiError> {
         let field = |name| field!("market", "assets", index, name);
         self.check_model(index, volatilities)?;
         let volatility = self.volatility.unwrap_or(0.0);
@@ -149,7 +160,19 @@ impl Asset {
         let mut asset = pricing::Asset::new(self.spot, volatility);
         (asset.dividend_yield, asset.dividends) = (self.dividend_yield.unwrap_or(0.0), dividends);
         asset.future = self.future.unwrap_or(false);
-        Ok((asset, ex_dates))
+        let mut yields = None;
+        if let Some(points) = self.yield_curve {
+            if self.dividend_yield.is_some() {
+                return Err(ApiError::invalid(field("yield_curve"), "contradicts dividend_yield: give one"));
+            }
+            let (curve, quotes) = zero_rates(&points, calendar, &field("yield_curve"))?;
+            (asset.yield_curve, yields) = (curve, Some(quotes));
+        }
+        if let Some(quotes) = self.volatility_surface {
+            let slices = slices(quotes.into(), calendar, &field("volatility_surface"))?;
+            asset.volatility = Volatility::Implied(ImpliedSurface::new(slices, &asset, rate));
+        }
+        Ok((asset, ex_dates, yields))
     }
 
     /// Exactly one field gives the volatility, or none where it is sought.
@@ -157,6 +180,7 @@ impl Asset {
         let fields = [
             ("volatility", self.volatility.is_some()),
             ("volatility_curve", self.volatility_curve.is_some()),
+            ("volatility_surface", self.volatility_surface.is_some()),
             ("local_volatility", self.local_volatility.is_some()),
             ("heston", self.heston.is_some()),
         ];
@@ -172,7 +196,7 @@ impl Asset {
             (None, ..) if self.cev.is_some() => ("volatility", "is required with cev".into()),
             (None, ..) => (
                 "volatility",
-                "is required, unless volatility_curve, local_volatility or heston is given".into(),
+                "is required, unless volatility_curve, volatility_surface, local_volatility or heston is given".into(),
             ),
             (Some(first), Some(second), _) => (second, format!("contradicts {first}: give one")),
             (Some(name), ..) if self.cev.is_some() && self.volatility.is_none() => {

@@ -1,15 +1,15 @@
-//! Curves of rates and of implied volatilities.
+//! Curves of rates and yields, and curves and surfaces of implied volatility.
 
 use serde::Deserialize;
-use snell_pricing::{Point, Rate};
+use snell_pricing::{MAX_POINTS, Point, Slice};
 use utoipa::ToSchema;
 
 use super::calendar::{Calendar, TimePoint};
 use super::date::Date;
 use super::field_map::RateQuote;
 use crate::wire::object::read_as_object;
-use crate::wire::path::field;
-use crate::wire::{ApiError, FieldPath};
+use crate::wire::values::List;
+use crate::wire::{ApiError, FieldPath, Step};
 
 /// Declares an object that has a `time` or a `date`, and further fields.
 macro_rules! timed {
@@ -32,7 +32,7 @@ macro_rules! timed {
 }
 
 timed! {
-    /// A point of the curve of risk-free rates.
+    /// A point of a curve of risk-free rates, or of an asset's yields.
     RatePoint {
         /// The rate a year from now until then, continuously compounded, as a fraction.
         #[schema(minimum = -1, maximum = 1, example = 0.04)]
@@ -49,6 +49,18 @@ timed! {
         /// Implied for that maturity, as a fraction: 0.2 means 20%.
         #[schema(minimum = 0, maximum = 5, example = 0.2)]
         volatility: f64,
+    }
+}
+
+timed! {
+    /// Black volatilities of European options on the forward, for one maturity.
+    VolatilitySlice {
+        /// Rising, in price units.
+        #[schema(value_type = Vec<f64>, min_items = 1, max_items = 1000, example = json!([80, 100, 120]))]
+        strikes: List<f64, MAX_POINTS>,
+        /// One for each strike, as a fraction: 0.2 means 20%.
+        #[schema(value_type = Vec<f64>, min_items = 1, max_items = 1000, example = json!([0.26, 0.2, 0.18]))]
+        volatilities: List<f64, MAX_POINTS>,
     }
 }
 
@@ -84,11 +96,19 @@ impl RatePoint {
     }
 }
 
-pub fn rate_curve(points: &[RatePoint], calendar: Calendar) -> Result<(Rate, Vec<RateQuote>), ApiError> {
+/// Of the list at `path`.
+pub fn zero_rates(
+    points: &[RatePoint],
+    calendar: Calendar,
+    path: &FieldPath,
+) -> Result<(Vec<Point>, Vec<RateQuote>), ApiError> {
+    if points.is_empty() {
+        return Err(ApiError::invalid(path.clone(), "needs at least one point"));
+    }
     let (mut times, mut curve, mut quotes) = (RisingTimes::new(calendar), vec![], vec![]);
     let skipped = usize::from(points.len() > 1 && points[0].is_today_at_par(calendar));
     for (index, point) in points.iter().enumerate().skip(skipped) {
-        let path = field!("market", "rate_curve", index);
+        let path = path.join(index);
         let refuse = |name, message: &str| Err(ApiError::invalid(path.join(name), message));
         let time = times.next(point.time, point.date, &path)?;
         let value = match (point.zero_rate, point.discount_factor) {
@@ -103,7 +123,7 @@ pub fn rate_curve(points: &[RatePoint], calendar: Calendar) -> Result<(Rate, Vec
         curve.push(Point { time, value });
         quotes.push(RateQuote { index, as_discount_factor: point.discount_factor.is_some() });
     }
-    Ok((Rate::Curve(curve), quotes))
+    Ok((curve, quotes))
 }
 
 /// Of the list at `path`.
@@ -117,4 +137,18 @@ pub fn volatility_curve(
         Ok(Point { time: times.next(point.time, point.date, &path.join(i))?, value: point.volatility })
     };
     points.iter().enumerate().map(resolve).collect()
+}
+
+/// Of the list at `path`.
+pub fn slices(
+    slices: Vec<VolatilitySlice>,
+    calendar: Calendar,
+    path: &FieldPath,
+) -> Result<Vec<Slice>, ApiError> {
+    let mut times = RisingTimes::new(calendar);
+    let resolve = |(i, VolatilitySlice { time, date, strikes, volatilities })| {
+        let time = times.next(time, date, &path.join(Step::Index(i)))?;
+        Ok(Slice { time, strikes: strikes.into(), volatilities: volatilities.into() })
+    };
+    slices.into_iter().enumerate().map(resolve).collect()
 }

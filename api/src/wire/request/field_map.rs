@@ -1,5 +1,6 @@
 //! Turns the library's paths of fields back into those that a request used.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use snell_pricing::Refusal;
@@ -15,10 +16,11 @@ pub struct FieldMap {
     pub(super) past_exercises: usize,
     /// For each asset that the library sees, its place in the market. Empty where it sees them all.
     pub(super) places: Vec<usize>,
-    pub(super) rate_points: Option<Arc<[RateQuote]>>,
+    /// The points of each yield curve, by the asset's place in the market, and of the rate curve under `None`.
+    pub(super) curves: Arc<HashMap<Option<usize>, Vec<RateQuote>>>,
 }
 
-/// How a point of the library's rate curve was written.
+/// How a point of the library's curve of rates or yields was written.
 #[derive(Clone, Copy, Debug)]
 pub struct RateQuote {
     pub index: usize,
@@ -28,12 +30,8 @@ pub struct RateQuote {
 impl FieldMap {
     pub fn api_error(&self, refusal: Refusal) -> ApiError {
         ApiError::from_refusal(refusal, |error| {
-            if self.rate_quote(&error.field).is_some_and(|quote| quote.as_discount_factor)
-                && error.field.0.last() == Some(&"zero_rate".into())
-            {
-                Self::blame_discount_factor(error);
-            }
             self.translate(&mut error.field);
+            self.blame_quote(error);
             self.reword(&mut error.message);
         })
     }
@@ -57,8 +55,7 @@ impl FieldMap {
             [Step::Index(index), ..] => Some(*index),
             _ => None,
         };
-        let own_index = (self.rate_quote(path).map(|quote| quote.index))
-            .or_else(|| self.places.get(index_in(&["market", "assets"])?).copied())
+        let own_index = (index_in(&["market", "assets"]).and_then(|index| self.places.get(index).copied()))
             .or_else(|| Some(index_in(&["contract", "exercise_times"])? + self.past_exercises));
         if let Some(index) = own_index {
             path.0[2] = index.into();
@@ -69,15 +66,23 @@ impl FieldMap {
         }
     }
 
-    fn rate_quote(&self, path: &FieldPath) -> Option<RateQuote> {
-        let [Step::Index(index), ..] = path.after(&["market", "rate_curve"])? else { return None };
-        self.rate_points.as_ref()?.get(*index).copied()
-    }
-
-    fn blame_discount_factor(FieldError { field, message }: &mut FieldError) {
-        field.0[3] = "discount_factor".into();
-        // A hint about percent would be about a rate that the user never wrote.
-        let fault = message.split(';').next().unwrap_or_default();
-        *message = format!("gives a zero rate that {fault}");
+    /// Names a point of a curve of rates or yields as it was written.
+    fn blame_quote(&self, FieldError { field, message }: &mut FieldError) {
+        let (asset, depth) = match field.after(&["market"]) {
+            Some([curve, ..]) if *curve == "rate_curve".into() => (None, 2),
+            Some([_, Step::Index(asset), curve, ..]) if *curve == "yield_curve".into() => (Some(*asset), 4),
+            _ => return,
+        };
+        let (Some(quotes), [Step::Index(index), name]) = (self.curves.get(&asset), &mut field.0[depth..])
+        else {
+            return;
+        };
+        let quote = quotes[*index];
+        *index = quote.index;
+        if quote.as_discount_factor && *name == "zero_rate".into() {
+            *name = "discount_factor".into();
+            // A hint about percent would be about a rate that the user never wrote.
+            *message = format!("gives a zero rate that {}", message.split(';').next().unwrap_or_default());
+        }
     }
 }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::asset::{Asset, Volatilities};
 use super::calendar::{Calendar, DayCount};
-use super::curves::{RatePoint, rate_curve};
+use super::curves::{RatePoint, zero_rates};
 use super::date::{Date, TimeOfDay};
 use super::field_map::FieldMap;
 use super::resolved_market::ResolvedMarket;
@@ -61,13 +61,13 @@ impl Market {
 
     pub(super) fn resolve(self, volatilities: Volatilities) -> Result<ResolvedMarket, ApiError> {
         let calendar = Calendar::new(self.valuation_date, self.close, self.day_count.unwrap_or_default())?;
-        let mut field_map = FieldMap::default();
+        let mut curves = HashMap::new();
         let rate = match (self.rate, self.rate_curve) {
             (Some(rate), None) => Rate::Flat(rate),
             (None, Some(points)) => {
-                let (curve, quotes) = rate_curve(&points, calendar)?;
-                field_map.rate_points = Some(quotes.into());
-                curve
+                let (curve, quotes) = zero_rates(&points, calendar, &field!("market", "rate_curve"))?;
+                curves.insert(None, quotes);
+                Rate::Curve(curve)
             }
             (None, None) => {
                 return Err(ApiError::invalid(
@@ -96,7 +96,8 @@ impl Market {
                 let field = field!("market", "assets", i, "name");
                 return Err(ApiError::invalid(field, format!("is the name of market.assets[{first}] too")));
             }
-            let (asset, its_ex_dates) = asset.resolve(i, calendar, volatilities)?;
+            let (asset, its_ex_dates, yields) = asset.resolve(i, &rate, calendar, volatilities)?;
+            curves.extend(yields.map(|quotes| (Some(i), quotes)));
             assets.push(asset);
             ex_dates.push(its_ex_dates);
         }
@@ -105,7 +106,7 @@ impl Market {
             calendar,
             names,
             ex_dates,
-            field_map,
+            field_map: FieldMap { curves: curves.into(), ..FieldMap::default() },
         })
     }
 }

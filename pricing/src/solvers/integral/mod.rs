@@ -24,7 +24,7 @@ const MOMENT: f64 = 1e-6;
 pub fn obstacle(option: Vanilla) -> Option<&'static str> {
     let asset = &option.market.assets[0];
     Some(match asset.volatility {
-        Volatility::Cev { .. } | Volatility::Local(_) => asset.volatility.field(),
+        Volatility::Cev { .. } | Volatility::Local(_) => asset.quoted_volatility().field(),
         _ if !asset.dividends.is_empty() => "cash dividends",
         _ if option.market.rate.flat().is_none() => "a rate_curve that is not flat",
         _ if asset.variance.flat().and(asset.dividend_yield.flat()).is_none() => {
