@@ -1,26 +1,24 @@
 //! `snell book`.
 
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::Context;
 use clap::{Args, value_parser};
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use snell_api::book::{self, Choices, DateOrder, Decimal, Hints, write_csv};
-use snell_api::text::printable;
-use snell_api::wire::json;
+use snell_api::book::{self, Choices, Report};
 use snell_api::wire::request::Market;
 use snell_pricing::{Accuracy, MAX_SEED, Method};
 
 use super::Resources;
-use super::files::{Output, read};
+use super::files::{Output, read_json, read_whole};
+use super::tables::{Reading, named, tell};
 use crate::terminal::progress_bar;
 
 #[derive(Args)]
 pub struct Book {
-    /// The trades, a row each; - is standard input
+    /// The trades, a row each, as CSV or .xlsx; - is standard input
     #[arg(value_name = "TRADES.csv")]
     trades: PathBuf,
 
@@ -36,17 +34,8 @@ pub struct Book {
     #[arg(long)]
     greeks: bool,
 
-    /// Columns to pass over, such as notes
-    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
-    ignore: Vec<String>,
-
-    /// How to read 1,234 and 1.234 [default: as the rest of the book shows]
-    #[arg(long, value_name = "point|comma", value_parser = named::<Decimal>)]
-    decimal: Option<Decimal>,
-
-    /// How to read 03/04/2027 [default: as the rest of the book shows]
-    #[arg(long, value_name = "dmy|mdy", value_parser = named::<DateOrder>)]
-    date_order: Option<DateOrder>,
+    #[command(flatten)]
+    reading: Reading,
 
     /// The method for every trade
     #[arg(long, default_value = "auto", value_parser = named::<Method>)]
@@ -71,48 +60,37 @@ pub struct Book {
 
 impl Book {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let market = json::read(&read_whole(&self.market)?).and_then(Market::shared).map_err(|error| {
-            anyhow!("{}: {}", self.market.display(), error.to_string().replace("the request", "the file"))
-        })?;
-        let hints = Hints { decimal: self.decimal, date_order: self.date_order, ignored: self.ignore };
+        let market = read_json(&self.market, Market::of_book)?;
         let name = self.trades.display().to_string();
-        let book = book::Book::read(&read_whole(&self.trades)?, &market, &hints).context(name.clone())?;
+        let book = book::Book::read(&read_whole(&self.trades)?, &market, &self.reading.into())
+            .context(name.clone())?;
         let output = Output::new(self.out, &[&self.trades, &self.market])?;
 
         let time_limit = Duration::from_millis(self.time_limit_ms);
         let accuracy = Accuracy { width: self.width, time_limit, ..Accuracy::default() };
         let choices = Choices { method: self.method, accuracy, greeks: self.greeks, seed: self.seed };
         let limits = self.resources.use_alone()?;
-        let bar = progress_bar(book.trades(), "{bar:30} {pos} of {len} trades  {elapsed}");
-        let outcomes =
-            book.revalue(choices, limits, move || bar.inc(1)).map_err(|error| anyhow!("{error}"))?;
-        output.write(|out| Ok(write_csv(&outcomes, self.greeks, out)?))?;
-
-        let mut stderr = BufWriter::new(io::stderr());
-        let errors: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.valued.as_ref().err()).collect();
-        for line in book.notes().chain(errors.iter().copied()) {
-            writeln!(stderr, "snell: {}", printable(&format!("{name}: {line}")))?;
-        }
-        write!(stderr, "{}", book.totals(&outcomes))?;
-        stderr.flush()?;
-        Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        book.table.notes().try_for_each(|note| tell(&name, note))?;
+        let totals = output.write_csv(book.table.is_ascii(), |out| {
+            let bar = progress_bar(book.table.rows(), "{bar:30} {pos} of {len} trades  {elapsed}");
+            let mut report = Report::new(out, self.greeks)?;
+            let totals = book.revalue(
+                choices,
+                limits,
+                || bar.inc(1),
+                |outcome| {
+                    if let Err(error) = &outcome.valued {
+                        bar.suspend(|| tell(&name, error))?;
+                    }
+                    Ok(report.add(&outcome)?)
+                },
+            )?;
+            report.finish()?;
+            Ok(totals)
+        })?;
+        io::stderr().write_all(totals.to_string().as_bytes())?;
+        Ok(if totals.is_partial() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
-}
-
-fn read_whole(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let bytes = read(path)?;
-    ensure!(
-        bytes.len() <= json::MAX_BYTES,
-        "{} is past the limit of {} MiB",
-        path.display(),
-        json::MAX_BYTES >> 20
-    );
-    Ok(bytes)
-}
-
-/// An enum by its name in a request.
-fn named<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
-    T::deserialize(name.into_deserializer())
 }
 
 fn width(text: &str) -> anyhow::Result<f64> {

@@ -7,6 +7,7 @@ mod health;
 mod price;
 mod serve;
 mod summary;
+mod tables;
 mod worker;
 
 use std::io::{self, Write};
@@ -32,7 +33,7 @@ pub enum Command {
     Worker(worker::Worker),
     /// Price one request, and print the same JSON as POST /v1/price
     Price(price::Price),
-    /// Revalue a CSV of trades in one market, and print a row a trade
+    /// Revalue a file of trades in one market, and print a row a trade
     Book(book::Book),
     /// Ask a running service whether it is alive; for container health checks
     Health(health::Health),

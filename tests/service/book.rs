@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fs;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
@@ -152,6 +154,21 @@ fn a_book_as_a_spreadsheet_saves_it_gives_the_clean_result() {
         ("old line ends", CLEAN.replace('\n', "\r").into_bytes()),
         ("month first", american.into_bytes()),
         ("a column an asset", own_columns.into()),
+        ("Windows-1252", encoding_rs::WINDOWS_1252.encode(german).0.into()),
+        ("workbook", include_bytes!("../files/book.xlsx").into()),
+        (
+            "letters and weekdays",
+            CLEAN.replace("put", "P").replace("call", "c").replace("2027-03-15", "Mon Mar 15 2027").into(),
+        ),
+        (
+            "pandas",
+            (0..)
+                .zip(CLEAN.lines())
+                .map(|(i, line)| format!("{},{line}\n", &"7"[..i.min(1)]))
+                .collect::<String>()
+                .into(),
+        ),
+        ("a total", format!("{CLEAN}Total,\"1,508\",,,,,,,\n").into()),
     ] {
         let saved = run(bytes, &[]);
         assert_eq!((saved.status, &saved.stdout), (0, &clean.stdout), "{name}: {}", saved.stderr);
@@ -249,7 +266,6 @@ fn a_book_that_cannot_be_understood_is_refused_whole() {
         let run = run(book, &[]);
         assert!(run.status == 1 && run.stdout.is_empty() && run.stderr.contains(cause), "{}", run.stderr);
     }
-    assert!(run(encoding_rs::WINDOWS_1252.encode(CLEAN).0, &[]).stderr.contains("save it as \"CSV UTF-8\""));
     let noted = CLEAN.replace("weights", "weights,Desk Note").replace("european,,", "european,,,hedge");
     assert_eq!(run(noted, &["--ignore", "desk note"]).stdout, run(CLEAN, &[]).stdout);
 }
@@ -279,7 +295,7 @@ fn the_output_file_is_whole_and_is_never_an_input() {
     assert!(to("nowhere/out.csv").stderr.contains("cannot write nowhere/out.csv"));
     assert_eq!((to("out.csv").status, read("book.csv")), (0, CLEAN.into()));
     let written = read("out.csv");
-    assert_eq!(written, run(CLEAN, &[]).stdout);
+    assert_eq!(written, format!("\u{feff}{}", run(CLEAN, &[]).stdout), "Excel needs the mark for the ü");
 
     fs::write(folder.path().join("market.json"), "{}").unwrap();
     assert_eq!((to("out.csv").status, read("out.csv")), (1, written));
@@ -299,4 +315,55 @@ fn a_trade_may_expire_at_a_time_of_day() {
     {
         assert!((price(expiry) - value).abs() < 1e-6, "{expiry}: {}", price(expiry));
     }
+}
+
+#[test]
+fn a_brokers_own_headings_and_symbols_are_read() {
+    let plain = "id,quantity,asset,right,strike,expiry,exercise\nACME  270618P00107500,3,ACME,put,107.5,2027-06-18,european";
+    let brokers = "Ticker,Lots,Style\nACME  270618P00107500,3,European";
+    let flags = ["--column=ticker=symbol", "--column=Lots=quantity", "--column=Style=exercise"];
+    let (clean, read) = (run(plain, &[]), run(brokers, &flags));
+    assert_eq!((clean.status, &read.stdout), (0, &clean.stdout), "{}", read.stderr);
+
+    for (flags, cause) in [
+        (&flags[..0], "line 1, column 1 (Ticker): is not the name of an asset"),
+        (&["--column=Size=quantity"], "has no column Size, which --column names"),
+        (&["--column=Lots=size"], "--column Lots=size: size is not"),
+    ] {
+        assert!(run(brokers, flags).stderr.contains(cause), "{cause}");
+    }
+    let contrary = run(plain.replace("id,", "symbol,").replace("107.5", "105"), &[]);
+    assert!(contrary.stderr.contains("column 5 (strike): contradicts the symbol"), "{}", contrary.stderr);
+}
+
+#[test]
+fn a_trade_may_have_its_own_volatility() {
+    let assets = json!([{"name": "A", "spot": 100, "volatility": 0.4}, {"name": "B", "spot": 100}]);
+    let rows =
+        ["a,A,20%", "b,B,0.2", "c,A,", "d,B,", "e,A,20"].map(|row| format!("{row},1,call,100,1,european\n"));
+    let book = format!("id,asset,volatility,quantity,right,strike,maturity,exercise\n{}", rows.concat());
+    let run = run_in(&folder(book, &json!({"rate": 0.05, "assets": assets})), &BOOK);
+    // By the formula of Black and Scholes.
+    for (price, value) in run.column("price").iter().zip([10.450_584, 10.450_584, 18.022_951]) {
+        assert!((price.parse::<f64>().unwrap() - value).abs() < 1e-6, "{}", run.stdout);
+    }
+    assert!(run.column("error")[3].contains("column 3 (volatility): is required"), "{}", run.stdout);
+    assert!(run.column("error")[4].contains("column 3 (volatility): must be between"), "{}", run.stdout);
+}
+
+#[test]
+fn an_interrupted_run_leaves_no_draft() {
+    let slow = "d,1,ACME BOLT CORE DYNA,call,100,2037-01-04,american,max,";
+    let folder = folder(format!("{CLEAN}{slow}"), &example("market"));
+    let mut child = snell(&[&BOOK[..], &["--out=out.csv", "--width=1e-4", "--threads=1"]].concat())
+        .current_dir(&folder)
+        .spawn()
+        .unwrap();
+    let sizes = || fs::read_dir(&folder).unwrap().filter_map(|file| Some(file.ok()?.metadata().ok()?.len()));
+    while sizes().filter(|size| *size > 0).count() < 3 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!((child.wait().unwrap().code(), sizes().count()), (Some(130), 2));
 }

@@ -212,3 +212,27 @@ fn a_state_may_have_a_date() {
     let late = post(json!({"date": "2028-01-05", "spots": [90]})).problem(422, "invalid_request");
     assert_eq!(late["detail"], "states[0].date: is 2028-01-05, after the expiry, 2028-01-04");
 }
+
+#[test]
+fn yield_curves_and_surfaces_take_dates_and_are_faulted_as_written() {
+    let service = Service::start(&[]);
+    let post = |asset: Value| service.post("/v1/price", &with(dated(), "/market/assets/0", asset));
+    let flat = number(&post(json!({"spot": 95, "volatility": 0.2, "dividend_yield": 0.03})).ok(), "/price");
+    let yields = json!([{"time": 0, "discount_factor": 1}, {"date": "2028-01-04", "discount_factor": (-0.03f64).exp()}]);
+    let slice = json!({"date": "2028-01-04", "strikes": [80, 100, 120], "volatilities": [0.2, 0.2, 0.2]});
+    let quoted = json!({"spot": 95, "volatility_surface": [slice], "yield_curve": yields});
+    assert!((number(&post(quoted.clone()).ok(), "/price") - flat).abs() < 1e-3);
+
+    for (path, value, field) in [
+        ("/yield_curve/1/discount_factor", json!(0.1), "yield_curve[1].discount_factor"),
+        ("/yield_curve", json!([]), "yield_curve"),
+        ("/dividend_yield", json!(0), "yield_curve"),
+        ("/future", json!(true), "yield_curve"),
+        ("/volatility", json!(0.2), "volatility_surface"),
+        ("/volatility_surface", json!([]), "volatility_surface"),
+        ("/volatility_surface/0/date", json!("2026-01-04"), "volatility_surface[0].date"),
+    ] {
+        let problem = post(with(quoted.clone(), path, value)).problem(422, "invalid_request");
+        assert_eq!(problem["errors"][0]["field"], format!("market.assets[0].{field}"));
+    }
+}

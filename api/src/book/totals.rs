@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::outcome::{Outcome, Valued};
+use super::outcome::Outcome;
 use crate::text::printable;
 
 #[derive(Default)]
@@ -21,21 +21,22 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// Sums in the book's order, so that the result does not depend on the threads.
-    pub(super) fn new(names: &[Option<&str>], outcomes: &[Outcome]) -> Self {
+    pub(super) fn new(names: &[Option<&str>]) -> Self {
         let names =
             (1..).zip(names).map(|(number, name)| name.map_or_else(|| format!("asset {number}"), printable));
-        let mut totals = Self { by_asset: names.map(|name| (name, None)).collect(), ..Self::default() };
-        for outcome in outcomes {
-            match &outcome.valued {
-                Ok(valued) => totals.add(valued),
-                Err(_) => totals.failed += 1,
-            }
-        }
-        totals
+        Self { by_asset: names.map(|name| (name, None)).collect(), ..Self::default() }
     }
 
-    fn add(&mut self, valued: &Valued) {
+    pub fn is_partial(&self) -> bool {
+        self.failed > 0
+    }
+
+    /// Call it in the book's order, so that the sums do not depend on the threads.
+    pub fn add(&mut self, outcome: &Outcome) {
+        let Ok(valued) = &outcome.valued else {
+            self.failed += 1;
+            return;
+        };
         let quantity = valued.position.quantity;
         let (at_low, at_high) = (quantity * valued.low, quantity * valued.high);
         self.priced += 1;

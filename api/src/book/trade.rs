@@ -1,24 +1,16 @@
-//! A row as a position and a contract.
+//! A row as a position and a contract, and why it has no price.
 
-use std::fmt::{self, Display};
-
-use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned};
 use snell_pricing::MAX_ASSETS;
 
 use super::assets::Assets;
-use super::cells::Notation;
-use super::columns::{Column, Columns, Fault, Place};
-use super::field::Field;
-use super::sheet::Row;
+use super::columns::CONTRACT;
+use crate::table::{Fault, Place, Record, Symbol};
 use crate::text::quoted;
-use crate::wire::request::{Contract, Date, On};
+use crate::wire::request::{Contract, On};
+use crate::wire::{ApiError, FieldError, Step, json};
 
 /// The largest quantity, long or short.
 const MOST_QUANTITY: f64 = 1e15;
-/// What says, in an asset's own column, that a trade is or is not on it.
-const MARKS: [&str; 5] = ["x", "y", "yes", "true", "✓"];
-const BLANKS: [&str; 5] = ["", "-", "n", "no", "false"];
 
 /// How many options are held, and on what.
 pub struct Position {
@@ -28,112 +20,105 @@ pub struct Position {
     pub assets: Vec<usize>,
 }
 
+pub enum Failure {
+    /// The row could not be read.
+    Cell(Fault),
+    /// It was read, but not priced.
+    Request(ApiError),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Cell(fault)
+    }
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self::Request(error)
+    }
+}
+
 pub struct Reader<'a> {
-    pub columns: &'a Columns,
-    pub notation: &'a Notation,
+    pub record: Record<'a>,
     pub assets: &'a Assets<'a>,
-    pub row: &'a Row,
+    /// The field that tells the trades apart.
+    pub id_field: &'static str,
+    pub has_assets_column: bool,
 }
 
 impl<'a> Reader<'a> {
-    /// Empty where the book has no such column.
-    pub fn cell(&self, field: Field) -> &'a str {
-        self.columns.of(field).map_or("", |column| self.row.cell(column))
+    pub fn id(&self) -> &'a str {
+        self.record.cell(self.id_field)
     }
 
-    /// `first_line` is where the row's id first stands. Stops at the first fault.
-    pub fn read(&self, first_line: usize) -> Result<(Position, Contract), Fault> {
-        let notation = self.notation;
-        self.check_stray_cells()?;
-        self.required(Field::Id, |id| match first_line == self.row.line {
-            true => Ok(()),
-            false => Err(format!("{} is the id of line {first_line} too", quoted(id))),
+    /// `earlier` is a line before this one that has its id. Stops at the first fault.
+    pub fn read(&self, earlier: Option<usize>) -> Result<(Position, Contract), Failure> {
+        let record = &self.record;
+        record.check_stray_cells()?;
+        record.required(self.id_field, |id| {
+            earlier.map_or(Ok(()), |line| Err(format!("{} is the id of line {line} too", quoted(id))))
         })?;
-        let quantity = self.required(Field::Quantity, |text| match notation.number(text)? {
+        let quantity = record.required("quantity", |text| match record.notation.number(text)? {
             quantity if quantity.abs() <= MOST_QUANTITY => Ok(quantity),
             quantity => Err(format!("must be within ±{MOST_QUANTITY:e}, not {quantity:e}")),
         })?;
-        let strike = self.required(Field::Strike, |text| match text.ends_with('%') {
-            true => Err(format!(
-                "{} is ambiguous, since it may be a share of the spot: give a price",
-                quoted(text)
-            )),
-            false => notation.number(text),
-        })?;
-        let (maturity, expiry) = self.years_or_date(Field::Maturity, Field::Expiry)?;
-        let (exercise_from, exercise_from_date) =
-            self.years_or_date(Field::ExerciseFrom, Field::ExerciseFromDate)?;
-        let mut contract = Contract {
-            right: self.required(Field::Right, name)?,
-            on: self.optional(Field::On, name)?,
-            weights: self.optional(Field::Weights, |text| notation.numbers(text)?.try_into())?,
-            strike,
-            maturity,
-            expiry,
-            exercise: self.required(Field::Exercise, name)?,
-            exercise_from,
-            exercise_from_date,
-            exercise_count: self.optional(Field::ExerciseCount, |text| match notation.number(text)? {
-                count if count as usize as f64 == count => Ok(count as usize),
-                count => Err(format!("must be a whole number, not {count}")),
-            })?,
-            exercise_times: self.optional(Field::ExerciseTimes, |text| notation.numbers(text)?.try_into())?,
-            exercise_dates: self.optional(Field::ExerciseDates, |text| notation.dates(text)?.try_into())?,
-        };
+        let mut terms = record.object(CONTRACT)?;
+        record.complete_terms(&mut terms)?;
+        let mut contract = json::from_value(&terms.into())?;
         Ok((Position { quantity, assets: self.assets(&mut contract)? }, contract))
     }
 
-    fn optional<T>(
-        &self,
-        field: Field,
-        read: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, Fault> {
-        let text = Some(self.cell(field)).filter(|text| !text.is_empty());
-        text.map(read).transpose().map_err(|message| Fault::at(field, message))
+    /// The trade's own, one for each of its assets.
+    pub fn volatilities(&self, assets: usize) -> Result<Option<Vec<f64>>, Fault> {
+        let notation = self.record.notation;
+        self.record.optional("volatility", |text| match assets {
+            1 => Ok(vec![notation.number(text)?]),
+            _ => Some(notation.numbers(text)?)
+                .filter(|listed| listed.len() == assets)
+                .ok_or_else(|| format!("needs one volatility for each of the trade's {assets} assets")),
+        })
     }
 
-    fn required<T>(&self, field: Field, read: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Fault> {
-        self.optional(field, read)?.ok_or_else(|| Fault::at(field, "is required"))
+    /// In terms of the file's lines and columns.
+    pub fn explain(&self, failure: Failure) -> String {
+        match failure {
+            Failure::Cell(fault) => self.record.describe([fault]),
+            Failure::Request(error) => self.record.explain(&error, |error| self.blame(error)),
+        }
     }
 
-    fn check_stray_cells(&self) -> Result<(), Fault> {
-        let has_heading =
-            |index| self.columns.all.get(index).is_some_and(|(column, _): &(_, _)| *column != Column::Blank);
-        match self.row.cells().enumerate().find(|&(index, cell)| !cell.is_empty() && !has_heading(index)) {
-            None => Ok(()),
-            Some((index, cell)) => {
-                Err(Fault::at(Place::Column(index), format!("{} has no heading", quoted(cell))))
+    fn blame(&self, error: &FieldError) -> Fault {
+        let is_about = |name| error.field.after(&["market", name]).is_some();
+        match error.field.0.as_slice() {
+            [.., Step::Key(key)] if key == "volatility" && !self.record.cell("volatility").is_empty() => {
+                Fault::at("volatility", &error.message)
             }
+            [Step::Key(key), ..] if key == "assets" => Fault::at("assets", &error.message),
+            _ if ["assets", "correlation", "correlation_matrix"].into_iter().any(is_about) => {
+                Fault::at("assets", error.to_string())
+            }
+            _ => self.record.blame(error, &["contract"], CONTRACT),
         }
     }
 
-    /// A cell shows what it is, so the column of years takes a date too.
-    fn years_or_date(&self, years: Field, date: Field) -> Result<(Option<f64>, Option<Date>), Fault> {
-        let notation = self.notation;
-        let dated = |field| self.optional(field, |text| notation.date(text));
-        if self.cell(date).is_empty() && Notation::is_date(self.cell(years)) {
-            return Ok((None, dated(years)?));
-        }
-        Ok((self.optional(years, |text| notation.number(text))?, dated(date)?))
-    }
-
-    /// From the column of names, from the assets' own columns, or else the whole market.
+    /// From the column of names, from the assets' own columns, from the symbol, or else the whole market.
     fn assets(&self, contract: &mut Contract) -> Result<Vec<usize>, Fault> {
-        let Self { assets, columns, .. } = self;
+        let Self { assets, record, .. } = self;
         let (marked, count) = (self.marked_assets(contract)?, assets.names.len());
-        let can_choose = || columns.of(Field::Assets).is_some() || columns.of_assets().next().is_some();
-        match self.optional(Field::Assets, |text| assets.listed(text))? {
+        let can_choose = || self.has_assets_column || record.keyed().next().is_some();
+        let is_named = || count > 1 || assets.names[0].is_some();
+        match record.optional("assets", |text| assets.listed(text))? {
             Some(listed) if marked.is_empty() => Ok(listed),
-            Some(_) => {
-                Err(Fault::at(Field::Assets, "contradicts the assets' own columns: use one or the other"))
-            }
+            Some(_) => Err(Fault::at("assets", "contradicts the assets' own columns: use one or the other")),
             None if !marked.is_empty() => Ok(marked),
+            None if !record.cell("symbol").is_empty() && is_named() => record.required("symbol", |text| {
+                assets.listed(Symbol::parse(text).map_or(text, |symbol| symbol.root))
+            }),
             None if count == 1 || (count <= MAX_ASSETS && contract.on.is_some() && !can_choose()) => {
                 Ok((0..count).collect())
             }
-            None => {
-                Err(Fault::at(Field::Assets, format!("is required, since the market has {count} assets")))
-            }
+            None => Err(Fault::at("assets", format!("is required, since the market has {count} assets"))),
         }
     }
 
@@ -141,16 +126,14 @@ impl<'a> Reader<'a> {
     fn marked_assets(&self, contract: &mut Contract) -> Result<Vec<usize>, Fault> {
         let takes_weights = contract.on == Some(On::Basket) && contract.weights.is_none();
         let (mut places, mut weights) = (vec![], vec![]);
-        for (column, place) in self.columns.of_assets() {
-            let (text, fault) = (self.row.cell(column), |message| Fault::at(Place::Column(column), message));
-            let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-            let weight = match text {
-                _ if is_among(&BLANKS) => 0.0,
-                _ if is_among(&MARKS) && takes_weights => {
+        for (column, place, text) in self.record.keyed() {
+            let fault = |message| Fault { place: Place::Column(column), message };
+            let weight = match Record::flag(text) {
+                Some(true) if takes_weights && text != "1" => {
                     return Err(fault("needs the asset's weight in the basket".into()));
                 }
-                _ if is_among(&MARKS) => 1.0,
-                _ => self.notation.number(text).map_err(fault)?,
+                Some(mark) => f64::from(mark),
+                None => self.record.notation.number(text).map_err(fault)?,
             };
             if weight != 0.0 && weight != 1.0 && !takes_weights {
                 let cause = "would be ignored: a weight here is for a basket that has no other weights; mark the asset with x";
@@ -163,36 +146,8 @@ impl<'a> Reader<'a> {
         }
         if takes_weights && !places.is_empty() {
             contract.weights =
-                Some(weights.try_into().map_err(|message: String| Fault::at(Field::Weights, message))?);
+                Some(weights.try_into().map_err(|message: String| Fault::at("weights", message))?);
         }
         Ok(places)
-    }
-}
-
-/// One of an enum's names in a request, in any letter case.
-fn name<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    T::deserialize(StrDeserializer::new(&text.to_lowercase()))
-        .map_err(|Expected(names)| format!("{} is not {names}", quoted(text)))
-}
-
-/// The names that a cell may hold.
-#[derive(Debug)]
-struct Expected(String);
-
-impl de::Error for Expected {
-    fn custom<T: Display>(message: T) -> Self {
-        Self(message.to_string())
-    }
-
-    fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
-        Self(format!("`{}`", names.join("` or `")))
-    }
-}
-
-impl std::error::Error for Expected {}
-
-impl Display for Expected {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 use serde_path_to_error::Segment;
@@ -44,6 +45,11 @@ pub fn read_part<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
         let steps = traced.err().map(|traced| traced.path().iter().map_while(step).collect());
         explain(FieldPath(steps.unwrap_or_default()), fault, &error)
     })
+}
+
+/// Reads what was put together in memory.
+pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, ApiError> {
+    T::deserialize(value).or_else(|_| read_part(&value.to_string()))
 }
 
 fn explain(path: FieldPath, fault: Option<Fault>, error: &serde_json::Error) -> ApiError {

@@ -11,7 +11,7 @@ pub use asset::AssetDynamics;
 pub use correlation::{Correlations, eigen};
 pub use nearest_correlation::repair_rounding;
 pub use piecewise::PiecewiseConstant;
-pub use surface::{Forwards, check_surfaces, tabulate};
+pub use surface::check_surfaces;
 
 use crate::SAME_TIME;
 

@@ -16,4 +16,5 @@ mod properties;
 mod references;
 mod reproducibility;
 mod support;
+mod surfaces;
 mod vanilla;

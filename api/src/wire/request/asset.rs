@@ -116,6 +116,8 @@ pub enum Volatilities {
     Given,
     /// The asset gets a volatility of 0, which only holds the place.
     Sought,
+    /// Likewise where none is given, since the trades of a book may have their own.
+    Optional,
 }
 
 /// An asset in the library's terms, the dates of its dividends, and how its yield curve was written.
@@ -175,8 +177,8 @@ impl Asset {
         Ok((asset, ex_dates, yields))
     }
 
-    /// Exactly one field gives the volatility, or none where it is sought.
-    fn check_model(&self, index: usize, volatilities: Volatilities) -> Result<(), ApiError> {
+    /// Those of the fields that give a volatility which are there.
+    pub(super) fn volatility_fields(&self) -> impl Iterator<Item = &'static str> {
         let fields = [
             ("volatility", self.volatility.is_some()),
             ("volatility_curve", self.volatility_curve.is_some()),
@@ -184,7 +186,12 @@ impl Asset {
             ("local_volatility", self.local_volatility.is_some()),
             ("heston", self.heston.is_some()),
         ];
-        let mut given = fields.into_iter().filter_map(|(name, given)| given.then_some(name));
+        fields.into_iter().filter_map(|(name, given)| given.then_some(name))
+    }
+
+    /// Exactly one field gives the volatility, or none where it is sought.
+    fn check_model(&self, index: usize, volatilities: Volatilities) -> Result<(), ApiError> {
+        let mut given = self.volatility_fields();
         let (name, fault) = match (given.next(), given.next(), volatilities) {
             (None, _, Volatilities::Sought) if self.cev.is_some() => {
                 ("cev", "would be ignored: an implied volatility is lognormal".into())
@@ -194,6 +201,7 @@ impl Asset {
                 (name, "would be ignored: the volatility is what is sought".into())
             }
             (None, ..) if self.cev.is_some() => ("volatility", "is required with cev".into()),
+            (None, _, Volatilities::Optional) => return Ok(()),
             (None, ..) => (
                 "volatility",
                 "is required, unless volatility_curve, volatility_surface, local_volatility or heston is given".into(),

@@ -54,7 +54,16 @@ read_as_object!(Market);
 impl Market {
     /// For many contracts. Its faults are found here, so that they are reported once.
     pub fn shared(self) -> Result<ResolvedMarket, ApiError> {
-        let resolved = self.resolve(Volatilities::Given)?;
+        self.checked(Volatilities::Given)
+    }
+
+    /// Likewise for a book, whose trades may bring their own volatilities.
+    pub fn of_book(self) -> Result<ResolvedMarket, ApiError> {
+        self.checked(Volatilities::Optional)
+    }
+
+    pub(super) fn checked(self, volatilities: Volatilities) -> Result<ResolvedMarket, ApiError> {
+        let resolved = self.resolve(volatilities)?;
         resolved.market.check_alone().map_err(|refusal| resolved.field_map.api_error(refusal))?;
         Ok(resolved)
     }
@@ -90,6 +99,8 @@ impl Market {
                 ));
             }
         };
+        let has_volatility =
+            self.assets.iter().map(|asset| asset.volatility_fields().next().is_some()).collect();
         let (mut assets, mut ex_dates, mut names) = (vec![], vec![], HashMap::new());
         for (i, mut asset) in Vec::from(self.assets).into_iter().enumerate() {
             if let Some(first) = asset.name.take().and_then(|name| names.insert(name, i)) {
@@ -106,6 +117,7 @@ impl Market {
             calendar,
             names,
             ex_dates,
+            has_volatility,
             field_map: FieldMap { curves: curves.into(), ..FieldMap::default() },
         })
     }

@@ -31,10 +31,16 @@ pub struct ResolvedMarket {
     pub(super) names: HashMap<String, usize>,
     /// A list for each asset.
     pub(super) ex_dates: Vec<Vec<ExDate>>,
+    pub(super) has_volatility: Vec<bool>,
     pub(super) field_map: FieldMap,
 }
 
 impl ResolvedMarket {
+    /// Whether the asset at this place was given one. Only in the market of a book may it lack one.
+    pub fn has_volatility(&self, place: usize) -> bool {
+        self.has_volatility[place]
+    }
+
     /// Of each asset, in order.
     pub fn names(&self) -> Vec<Option<&str>> {
         let mut names = vec![None; self.market.assets.len()];
@@ -108,6 +114,7 @@ impl ResolvedMarket {
             },
             calendar: self.calendar,
             names: HashMap::new(),
+            has_volatility: vec![],
             ex_dates: places.iter().map(|&i| self.ex_dates[i].clone()).collect(),
             field_map: FieldMap { places, ..self.field_map.clone() },
         }

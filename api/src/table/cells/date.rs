@@ -1,6 +1,6 @@
 //! The readings of a date.
 
-use chrono::{Month, NaiveDate, NaiveTime};
+use chrono::{Datelike, Month, NaiveDate, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 
 use super::reading::Reading;
@@ -16,7 +16,12 @@ pub enum DateOrder {
 
 pub(super) fn read(text: &str) -> Option<Reading<Date, DateOrder>> {
     let (text, time) = split_time(text)?;
-    let date = |year, month, day| Some(Date { day: calendar_day(year, month, day)?, time });
+    let named =
+        text.split_once([' ', ',']).and_then(|(first, rest)| Some((first.parse::<Weekday>().ok()?, rest)));
+    let text = named.map_or(text, |(_, rest)| rest.trim_start());
+    let is_that_weekday = |day: &NaiveDate| named.is_none_or(|(weekday, _)| day.weekday() == weekday);
+    let date =
+        |year, month, day| Some(Date { day: calendar_day(year, month, day).filter(is_that_weekday)?, time });
     if text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) {
         return date(&text[..4], &text[4..6], &text[6..]).map(Reading::Plain);
     }
@@ -81,6 +86,8 @@ mod tests {
             "4-Mar-27",
             "4 March 2027",
             "Mar 4, 2027",
+            "Thu Mar 04 2027",
+            "Thursday, 4 March 2027",
             "2027-03-04 00:00:00",
             "2027-03-04T00:00:00.000Z",
             "4 Mar 2027 12:00:00 AM",
@@ -106,6 +113,7 @@ mod tests {
             "27-03-30",
             "03.15.2027",
             "46461",
+            "Fri Mar 04 2027",
             "2027-03-04 25:30",
             "3/4",
         ] {

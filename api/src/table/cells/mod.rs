@@ -14,19 +14,12 @@ use serde::Serialize;
 pub use self::date::DateOrder;
 pub use self::number::Decimal;
 use self::reading::Reading;
+use super::Hints;
 use super::columns::{Column, Columns};
-use super::field::Field;
+use super::field::Kind;
 use super::sheet::Sheet;
 use crate::text::quoted;
 use crate::wire::request::Date;
-
-/// What the user says of a file that cannot say it itself.
-pub struct Hints {
-    pub decimal: Option<Decimal>,
-    pub date_order: Option<DateOrder>,
-    /// Headings of columns that are not about pricing.
-    pub ignored: Vec<String>,
-}
 
 /// What a file's cells say of one convention.
 struct Evidence<'a, Convention> {
@@ -71,14 +64,13 @@ pub struct Notation {
     order: Option<DateOrder>,
     /// With commas between the cells and no sign of a decimal comma, 100.125 is what it seems.
     plain_points: bool,
-    pub notes: Vec<String>,
+    pub(super) notes: Vec<String>,
 }
 
 impl Notation {
-    pub fn of(sheet: &Sheet, columns: &Columns, hints: &Hints) -> Self {
-        use Field::*;
+    pub(super) fn of(sheet: &Sheet, columns: &Columns, hints: &Hints) -> Self {
         let (mut decimals, mut orders) = (Evidence::NONE, Evidence::NONE);
-        for row in &sheet.rows {
+        for row in sheet.rows() {
             for (cell, (column, _)) in row.cells().zip(&columns.all).filter(|(cell, _)| !cell.is_empty()) {
                 let mut add_number = |text: _| {
                     decimals.add(
@@ -87,18 +79,18 @@ impl Notation {
                         row.line,
                     );
                 };
-                match column {
-                    Column::Field(Quantity | Strike | Maturity | ExerciseFrom | ExerciseCount)
-                    | Column::Asset(_) => add_number(cell),
+                let kind = match column {
+                    Column::Field(field) => field.kind,
+                    Column::Keyed(_) => Kind::Number,
+                    _ => continue,
+                };
+                match kind {
+                    Kind::Number | Kind::Price | Kind::YearsOr(_) => add_number(cell),
                     // A comma in a list's only word may be there to separate its entries.
-                    Column::Field(Weights | ExerciseTimes) if words(cell).nth(1).is_some() => {
-                        words(cell).for_each(add_number)
-                    }
+                    Kind::Numbers if words(cell).nth(1).is_some() => words(cell).for_each(add_number),
                     _ => {}
                 }
-                if let Column::Field(Maturity | Expiry | ExerciseFrom | ExerciseFromDate | ExerciseDates) =
-                    column
-                {
+                if let Kind::Date | Kind::Dates | Kind::YearsOr(_) = kind {
                     date_texts(cell).for_each(|text| orders.add(date::read(text), text, row.line));
                 }
             }
@@ -177,10 +169,14 @@ impl Notation {
     }
 }
 
+pub fn is_number(text: &str) -> bool {
+    number::read(text).is_some()
+}
+
 /// A cell that only the other convention can read casts doubt on all that were read by this one.
 fn misfit(text: &str, flag: &str, convention: impl Serialize) -> String {
     let value = fmt::from_fn(|f| convention.serialize(f));
-    format!("{} does not fit {flag} {value}, by which the book is read", quoted(text))
+    format!("{} does not fit {flag} {value}, by which the file is read", quoted(text))
 }
 
 /// The entries of a list, in or out of brackets, between spaces, semicolons or bars.
@@ -191,7 +187,7 @@ fn words(cell: &str) -> impl Iterator<Item = &str> {
 
 /// The entries of a list of dates. One such as `Mar 15, 2027` holds separators itself.
 fn date_texts(cell: &str) -> impl Iterator<Item = &str> {
-    let pieces = cell.split([';', '|', '\n']).flat_map(|piece| {
+    let pieces = cell.split([';', '|', '\r', '\n']).flat_map(|piece| {
         let whole = piece.contains([',', ' ']) && Notation::is_date(piece.trim());
         piece.split(move |c: char| !whole && (c.is_whitespace() || ",[]\"".contains(c)))
     });
