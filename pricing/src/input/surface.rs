@@ -32,9 +32,11 @@ pub(crate) struct Quotes {
     pub slices: Vec<Slice>,
     /// Of the one asset, without a volatility.
     pub market: Market,
-    /// By the slice that is shifted, if it is only one, and by the shift in steps.
-    pub fits: Mutex<HashMap<(Option<usize>, i32), Arc<Fit>>>,
+    pub fits: Mutex<HashMap<Shift, Arc<Fit>>>,
 }
+
+/// The slice that is shifted, if it is only one, and the shift in steps.
+type Shift = (Option<usize>, i32);
 
 impl ImpliedSurface {
     /// Slices at rising times, on the forwards of this asset under this rate. The asset's volatility plays no part.
