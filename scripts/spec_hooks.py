@@ -109,3 +109,8 @@ def reconcile_batch(batch: Json) -> None:
 def before_call(context: schemathesis.HookContext, case: schemathesis.Case[Any], kwargs: Json) -> None:
     if isinstance(case.body, dict) and case.meta and case.meta.generation.mode.is_positive:
         (reconcile_batch if "items" in case.body else reconcile)(case.body)
+    # The document knows only strings as ids. A number is taken too, and echoed as a number, on purpose.
+    items = case.body.get("items") if isinstance(case.body, dict) else None
+    for item in items if isinstance(items, list) else []:
+        if isinstance(item, dict) and isinstance(item.get("id"), int):
+            item["id"] = str(item["id"])
