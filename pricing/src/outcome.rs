@@ -153,11 +153,15 @@ pub struct State {
     pub spots: Vec<f64>,
     /// The variance then, for a Heston asset and no other.
     pub variance: Option<f64>,
+    /// With a barrier: whether it has been touched by then, that time's observation included.
+    pub touched: Option<bool>,
+    /// For a note with memory: the coupons that are still missed after that time's payment.
+    pub missed_coupons: Option<usize>,
 }
 
 impl State {
     pub fn new(time: f64, spots: Vec<f64>) -> Self {
-        Self { time, spots, variance: None }
+        Self { time, spots, variance: None, touched: None, missed_coupons: None }
     }
 
     pub fn with_variance(self, variance: f64) -> Self {
@@ -165,7 +169,8 @@ impl State {
     }
 }
 
-/// Exercise or hold, with both values as of the state's time.
+/// Exercise or hold, with both values as of the state's time. They are the holder's, so a note's issuer calls where the
+/// payoff is the smaller.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
     pub exercise: bool,

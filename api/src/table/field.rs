@@ -20,7 +20,7 @@ pub enum Kind {
     /// `yes`, `no` and the like.
     Flag,
     Number,
-    /// A number in price units, so never a percentage.
+    /// A number in price units, so a percentage only where the row has initial fixings.
     Price,
     Numbers,
     Date,

@@ -139,7 +139,7 @@ impl<'a> Record<'a> {
                 return Self::flag(text)
                     .map_or_else(|| refuse("is not `yes` or `no`"), |flag| Ok(flag.into()));
             }
-            Kind::Price if text.ends_with('%') => {
+            Kind::Price if text.ends_with('%') && self.cell("initial_fixings").is_empty() => {
                 return refuse("is ambiguous, since it may be a share of the spot: give a price");
             }
             Kind::Number | Kind::Price | Kind::YearsOr(_) => notation.number(text)?.into(),

@@ -10,6 +10,7 @@ mod extremum;
 mod general;
 mod heston;
 mod kernels;
+mod levels;
 
 pub use conditions::{ConditionTable, Conditions};
 #[cfg(test)]
@@ -52,7 +53,7 @@ pub trait Basis: Send + Sync {
 pub fn basis_of(trade: &Trade, timeline: &Timeline) -> Box<dyn Basis> {
     let (market, payoff) = (&trade.market, trade.contract.payoff());
     let has_factors = market.factors() > market.assets.len();
-    match (payoff.shape(), &market.assets[0].volatility) {
+    let of_payoff: Box<dyn Basis> = match (payoff.shape(), &market.assets[0].volatility) {
         (Shape::Extremum { .. }, Volatility::Heston(parameters)) => {
             Box::new(heston::HestonBasis::new(payoff, *parameters, market, timeline))
         }
@@ -61,6 +62,11 @@ pub fn basis_of(trade: &Trade, timeline: &Timeline) -> Box<dyn Basis> {
         }
         (Shape::Basket { signs }, _) if !has_factors => Box::new(basket::Basket::new(payoff, signs, market)),
         _ => Box::new(general::General::new(payoff, market)),
+    };
+    if trade.contract.is_vanilla() {
+        of_payoff
+    } else {
+        Box::new(levels::Levels::new(of_payoff, trade, timeline))
     }
 }
 

@@ -38,9 +38,14 @@ impl Limits {
                 Some((HeavyTail::of(asset, market.maturity)?, forward.max(asset.spot)))
             });
         // The limits can meet, and their formulas round too.
-        let ((floor, cap), intrinsic) = (trade.contract.limits(market), trade.intrinsic());
+        let intrinsic = trade.intrinsic();
+        let (floor, cap) = match intrinsic.filter(|_| trade.is_settled()) {
+            Some(value) => (value - ROUNDING * value.abs(), value + ROUNDING * value.abs()),
+            None => trade.contract.limits(market),
+        };
         Self {
-            floor: (floor - 1e-12 * floor.abs()).max(intrinsic.unwrap_or(f64::MIN)),
+            floor: (floor - 1e-12 * floor.abs())
+                .max(intrinsic.filter(|_| !trade.is_settled()).unwrap_or(f64::MIN)),
             cap: cap.max(floor) + 1e-12 * cap.max(floor).abs(),
             intrinsic,
             rare_payoff: 1.6 * money * payoff.deviation(market).min(1.25),

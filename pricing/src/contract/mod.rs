@@ -3,6 +3,8 @@
 //! Every value in the engine is that of the party who decides, who makes it as large as possible.
 
 mod allowance;
+mod barrier;
+mod note;
 mod option;
 mod payoff;
 mod sensitivities;
@@ -24,6 +26,20 @@ use crate::Exercise;
 use crate::market::Dynamics;
 use crate::simd::Column;
 
+/// A value of the underlying across which what a contract pays jumps.
+pub struct Level<'a> {
+    pub value: f64,
+    /// The rising times at which it counts.
+    pub times: &'a [f64],
+    /// For a barrier: 1 if it is touched from below, and −1 from above. The first column of the state says whether it has been.
+    pub barrier: Option<f64>,
+}
+
+impl Level<'_> {
+    /// An underlying within this share of a level is at it, whatever single precision has made of the two.
+    const ROUNDING: f32 = 5e-7;
+}
+
 /// The terms of a contract, in its unit of money. The defaults are those of one that pays only when it is stopped.
 ///
 /// A path carries the contract's own state beside the market's. On each date the contract's events come first, and
@@ -34,6 +50,11 @@ pub trait Contract: Debug + Send + Sync {
 
     /// When it may be stopped.
     fn exercise(&self) -> &Exercise;
+
+    /// 1 if the holder decides, and −1 if the issuer does.
+    fn holder_sign(&self) -> f64 {
+        1.0
+    }
 
     /// No-arbitrage limits of the value, the lower first.
     fn limits(&self, market: &Dynamics) -> (f64, f64);
@@ -56,6 +77,16 @@ pub trait Contract: Debug + Send + Sync {
     /// Those of them at which its value jumps, so that a regression must have a date there.
     fn payment_times(&self) -> &[f64] {
         &[]
+    }
+
+    /// What the rule and the martingale must see besides the strike.
+    fn levels(&self) -> Vec<Level<'_>> {
+        vec![]
+    }
+
+    /// The column of its state that counts something which they must see too.
+    fn counter(&self) -> Option<usize> {
+        None
     }
 
     /// Its own state today, such as whether a barrier has been touched.

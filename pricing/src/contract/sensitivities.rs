@@ -22,7 +22,7 @@ pub struct Sensitivities {
 impl Trade {
     /// The chain rule, from the trade to the market that it was made of.
     pub fn greeks(&self, market: &Market, of_trade: &Sensitivities) -> Greeks {
-        let (count, unit) = (market.assets.len(), self.unit);
+        let (count, unit) = (market.assets.len(), self.money());
         let zeros = vec![Estimate::default(); count];
         let mut greeks = Greeks {
             delta: zeros.clone(),
@@ -46,7 +46,7 @@ impl Trade {
 
     /// With `n` assets, the mean `G` has `∂G/∂Sᵢ = G/(nSᵢ)`, `σ² = Σρσᵢσⱼ/n²` and `q = Σ(qᵢ + σᵢ²/2)/n − σ²/2`.
     fn spread_over_the_mean(&self, market: &Market, of_trade: &Sensitivities, greeks: &mut Greeks) {
-        let (count, mean, unit) = (market.assets.len(), &self.market.assets[0], self.unit);
+        let (count, mean, unit) = (market.assets.len(), &self.market.assets[0], self.money());
         let volatilities: Vec<f64> = market
             .assets
             .iter()

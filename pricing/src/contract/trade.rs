@@ -2,20 +2,29 @@
 
 use std::sync::Arc;
 
+use super::barrier::BarrierOption;
+use super::note::IssuedNote;
 use super::underlying::{Basket, Extremum, Underlying};
 use super::{Contract, Payoff, PlainOption, Vanilla};
 use crate::market::{AssetDynamics, Correlations, Dynamics, PiecewiseConstant};
+use crate::simd::Column;
 use crate::timeline::Calendar;
-use crate::{Exercise, Market, Refusal, Right, input};
+use crate::{BarrierKind, Exercise, Market, Refusal, Right, SAME_TIME, State, input};
+
+/// The years over which a contract with a state is sampled if it matures now.
+const INSTANT: f64 = 1e-8;
 
 /// A contract in its market. Weights are folded into the assets, and a geometric mean has become one asset.
 #[derive(Clone, Debug)]
 pub struct Trade {
     pub contract: Arc<dyn Contract>,
     pub market: Dynamics,
-    /// Money in one unit of value: near the larger of the strike and the underlying's size, and a power of two, so
-    /// that counting in it is exact.
+    /// Money in one unit of value.
     pub unit: f64,
+    /// The terms as given, and the unit of their strike and levels: near the larger of the strike and the underlying's size,
+    /// and a power of two, so that counting in it is exact.
+    terms: Arc<input::Contract>,
+    level_unit: f64,
     /// By asset: its place in the request's market. A geometric mean has none.
     pub(super) sources: Vec<usize>,
     /// Of all that market's assets.
@@ -35,24 +44,29 @@ impl Trade {
     }
 
     fn with_correlations(terms: &input::Contract, quotes: &Market, correlations: Correlations) -> Self {
-        let (maturity, rate) =
-            (terms.maturity, PiecewiseConstant::of_rate(&quotes.rate).until(terms.maturity));
-        let pays = quotes.assets.iter().any(|asset| !asset.dividends.is_empty());
-        let dates = if pays { terms.exercise.times(maturity, 1) } else { vec![] };
-        let assets =
+        let has_state = terms.barrier.is_some() || terms.note.is_some();
+        let maturity = if has_state { terms.maturity.max(INSTANT) } else { terms.maturity };
+        let (rate, mut dates) = (PiecewiseConstant::of_rate(&quotes.rate).until(maturity), vec![]);
+        if quotes.assets.iter().any(|asset| !asset.dividends.is_empty()) {
+            dates = terms.exercise.times(maturity, 1);
+            dates.extend(terms.barrier.iter().flat_map(|barrier| &barrier.observation_times));
+            dates.extend(terms.note.iter().flat_map(|note| &note.payment_times));
+            dates.sort_by(f64::total_cmp);
+        }
+        let mut assets: Vec<_> =
             quotes.assets.iter().map(|asset| AssetDynamics::new(asset, &rate, maturity, &dates)).collect();
+        assets
+            .iter_mut()
+            .zip(terms.initial_fixings.iter().flatten())
+            .for_each(|(asset, fixing)| asset.scale(1.0 / fixing));
         let (mut payoff, assets, among, sources) = simplify(terms, assets, &correlations);
         let mut market = Dynamics::new(maturity, rate, assets, among);
-        let unit = payoff.size(&market.spots()).max(payoff.strike).max(1e-250).log2().round().exp2();
-        payoff.strike /= unit;
-        market.assets.iter_mut().for_each(|asset| asset.scale(1.0 / unit));
-        Self {
-            contract: Arc::new(PlainOption { payoff, exercise: terms.exercise.clone() }),
-            market,
-            unit,
-            sources,
-            correlations,
-        }
+        let level_unit = payoff.size(&market.spots()).max(payoff.strike).max(1e-250).log2().round().exp2();
+        payoff.strike /= level_unit;
+        market.assets.iter_mut().for_each(|asset| asset.scale(1.0 / level_unit));
+        let unit = level_unit * terms.notional / if terms.note.is_some() { terms.strike } else { 1.0 };
+        let contract = contract_of(terms, payoff, level_unit);
+        Self { contract, market, unit, terms: terms.clone().into(), level_unit, sources, correlations }
     }
 
     /// The same contract in another market of the same assets and unit.
@@ -61,16 +75,33 @@ impl Trade {
             contract: self.contract.clone(),
             market,
             unit: self.unit,
+            terms: self.terms.clone(),
+            level_unit: self.level_unit,
             sources: self.sources.clone(),
             correlations: self.correlations.clone(),
         }
     }
 
-    /// What is left of it at `time`, if the spots are then these; see [`Dynamics::seen_from`].
-    pub fn seen_from(&self, time: f64, spots: &[f64]) -> Self {
-        let exercise = self.contract.exercise().seen_from(time, self.market.maturity);
-        let contract = Arc::new(PlainOption { payoff: self.contract.payoff().clone(), exercise });
-        Self { contract, ..self.in_market(self.market.seen_from(time, spots)) }
+    /// What is left of it in a state, after that time's events. The spots are the trade's; see [`Dynamics::seen_from`].
+    pub fn seen_from(&self, state: &State) -> Self {
+        let mut terms = self.terms.seen_from(state.time, false);
+        if let Some(barrier) = &mut terms.barrier {
+            barrier.touched |= state.touched == Some(true);
+        }
+        if let Some(note) = &mut terms.note {
+            note.missed_coupons = state.missed_coupons.unwrap_or(0);
+        }
+        let contract = contract_of(&terms, self.contract.payoff().clone(), self.level_unit);
+        Self {
+            contract,
+            terms: terms.into(),
+            ..self.in_market(self.market.seen_from(state.time, &state.spots))
+        }
+    }
+
+    /// The holder's money in one unit of value. It is negative where the issuer decides.
+    pub fn money(&self) -> f64 {
+        self.unit * self.contract.holder_sign()
     }
 
     /// Where it is a call or put with no further terms.
@@ -103,9 +134,34 @@ impl Trade {
         if self.contract.payoff().is_convex(&self.market) { 1.0 } else { 0.5 }
     }
 
-    /// What stopping pays now, if it is allowed now.
+    /// The contract's own state after the events of this moment, and the cash that they pay.
+    pub fn today(&self) -> (Vec<Column>, f64) {
+        let contract = &self.contract;
+        let underlying = Column::splat(contract.payoff().underlying.value(&self.market.spots()) as f32);
+        let mut state: Vec<Column> = contract.initial_state().into_iter().map(Column::splat).collect();
+        let events = 0..contract.event_times().partition_point(|time| *time <= SAME_TIME);
+        let cash = events.map(|event| f64::from(contract.apply(event, &underlying, &mut state)[0])).sum();
+        (state, cash)
+    }
+
+    /// What stopping pays with these spots and own state, if it is allowed.
+    pub fn on_stopping(&self, spots: &[f64], state: &[Column]) -> f64 {
+        let exact = self.contract.payoff().at(spots, 1.0);
+        let mut payoff = Column::splat(exact as f32);
+        self.contract.on_stopping(1.0, state, &mut payoff);
+        if payoff[0] == exact as f32 { exact } else { payoff[0].into() }
+    }
+
+    /// What stopping now brings, if it is allowed now.
     pub fn intrinsic(&self) -> Option<f64> {
-        self.vanilla().filter(|option| option.exercisable_now()).map(|option| option.intrinsic())
+        let (state, cash) = self.today();
+        (self.contract.exercise().first(self.market.maturity) == 0.0 || self.is_settled())
+            .then(|| cash + self.on_stopping(&self.market.spots(), &state))
+    }
+
+    /// Whether its own terms have ended it by now.
+    pub fn is_settled(&self) -> bool {
+        self.terms.maturity == 0.0 || self.contract.ended(&self.today().0) != 0
     }
 
     /// See [`Dynamics::least_time_steps`].
@@ -117,10 +173,9 @@ impl Trade {
     pub fn spots_of(&self, quoted: &[f64]) -> Vec<f64> {
         let assets = &self.market.assets;
         if self.is_geometric_mean() {
-            return vec![
-                (quoted.iter().map(|spot| spot.ln()).sum::<f64>() / quoted.len() as f64).exp()
-                    / assets[0].price_unit,
-            ];
+            let logs = |prices: &[f64]| prices.iter().map(|price| price.ln()).sum::<f64>();
+            let fixed = self.terms.initial_fixings.as_deref().map_or(0.0, logs);
+            return vec![((logs(quoted) - fixed) / quoted.len() as f64).exp() / assets[0].price_unit];
         }
         self.sources.iter().zip(assets).map(|(&source, asset)| quoted[source] / asset.price_unit).collect()
     }
@@ -128,6 +183,42 @@ impl Trade {
     /// Whether the one asset stands for the geometric mean of several, so that their volatilities move its yield.
     pub fn is_geometric_mean(&self) -> bool {
         self.sources.is_empty()
+    }
+}
+
+/// The contract of these terms, whose levels are to be counted in `unit` as the payoff's strike is.
+fn contract_of(terms: &input::Contract, payoff: Payoff, unit: f64) -> Arc<dyn Contract> {
+    let mut barrier = terms.barrier.clone();
+    if let Some(barrier) = &mut barrier {
+        barrier.level /= unit;
+        // The payoff is on the opposite spread.
+        if terms.strike < 0.0 {
+            use BarrierKind::*;
+            barrier.level = -barrier.level;
+            barrier.kind = match barrier.kind {
+                UpAndOut => DownAndOut,
+                DownAndOut => UpAndOut,
+                UpAndIn => DownAndIn,
+                DownAndIn => UpAndIn,
+            };
+        }
+    }
+    if let Some(mut note) = terms.note.clone() {
+        [&mut note.coupon_trigger, &mut note.autocall_level]
+            .into_iter()
+            .flatten()
+            .for_each(|level| *level /= unit);
+        return Arc::new(IssuedNote::new(payoff, note, barrier, terms.maturity));
+    }
+    let option = PlainOption { payoff, exercise: terms.exercise.clone() };
+    // An option that is in, or can no longer go out, has no further terms.
+    let is_plain = |barrier: &input::Barrier| {
+        barrier.touched == barrier.kind.knocks_in()
+            && (barrier.touched || barrier.observation_times.is_empty())
+    };
+    match barrier.filter(|barrier| !is_plain(barrier)) {
+        Some(barrier) => Arc::new(BarrierOption { option, barrier }),
+        None => Arc::new(option),
     }
 }
 

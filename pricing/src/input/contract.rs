@@ -1,6 +1,7 @@
 //! The option: what it pays, and when it may be exercised.
 
-use super::{FEW_DATES, Faults, MAX_DATES, SAME_TIME};
+use super::terms::times_from;
+use super::{Asset, Barrier, FEW_DATES, Faults, MAX_DATES, Note, SAME_TIME};
 
 /// Whether the holder receives `underlying − strike` (call) or `strike − underlying` (put).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,16 +127,150 @@ pub struct Contract {
     pub strike: f64,
     /// In years.
     pub maturity: f64,
+    /// European for a note, whose own terms say when it may be called.
     pub exercise: Exercise,
+    /// One an asset. With them `f` applies to the performances `Sᵢ / fixingᵢ`, and the strike and levels are fractions.
+    pub initial_fixings: Option<Vec<f64>>,
+    /// Multiplies every payment.
+    pub notional: f64,
+    pub barrier: Option<Barrier>,
+    pub note: Option<Note>,
 }
 
 impl Contract {
     /// With no further terms.
     pub fn new(right: Right, on: Underlying, strike: f64, maturity: f64, exercise: Exercise) -> Self {
-        Self { right, on, strike, maturity, exercise }
+        Self {
+            right,
+            on,
+            strike,
+            maturity,
+            exercise,
+            initial_fixings: None,
+            notional: 1.0,
+            barrier: None,
+            note: None,
+        }
     }
 
-    pub(super) fn check(&self, assets: usize, faults: &mut Faults) {
+    /// A note with no barrier, whose holder is short a put at this strike.
+    pub fn note(on: Underlying, strike: f64, maturity: f64, note: Note) -> Self {
+        Self { note: Some(note), ..Self::new(Right::Put, on, strike, maturity, Exercise::European) }
+    }
+
+    /// When the holder may exercise, or a note's issuer call.
+    pub(crate) fn decisions(&self) -> Exercise {
+        self.note.as_ref().map_or_else(|| self.exercise.clone(), |note| note.exercise(self.maturity))
+    }
+
+    /// What is left of it at `time`, which becomes now. Observations and payments at that very time stay if they are still
+    /// `to_come`, and the last payment stays in any case.
+    pub(crate) fn seen_from(&self, time: f64, to_come: bool) -> Self {
+        let mut later = Self {
+            maturity: (self.maturity - time).max(0.0),
+            exercise: self.exercise.seen_from(time, self.maturity),
+            ..self.clone()
+        };
+        if let Some(barrier) = &mut later.barrier {
+            barrier.observation_times = times_from(&barrier.observation_times, time, to_come);
+        }
+        if let Some(note) = &mut later.note {
+            note.payment_times = times_from(&note.payment_times, time, to_come || later.maturity < SAME_TIME);
+            note.callable_from = note.callable_from.map(|from| (from - time).max(0.0));
+        }
+        later
+    }
+
+    pub(super) fn check(&self, assets: &[Asset], faults: &mut Faults) {
+        self.check_option(assets.len(), faults);
+        faults.number("contract.notional", self.notional, 1e-15..=1e15, "");
+        if let Some(fixings) = &self.initial_fixings {
+            if fixings.len() != assets.len() {
+                faults.invalid(
+                    "contract.initial_fixings",
+                    format_args!("has {} fixings for {} assets", fixings.len(), assets.len()),
+                );
+            }
+            for (i, (&fixing, Asset { spot, .. })) in fixings.iter().zip(assets).enumerate() {
+                let field = format_args!("contract.initial_fixings[{i}]");
+                faults.number(field, fixing, 1e-15..=1e15, "");
+                if fixing > 0.0 && spot / fixing > 50.0 {
+                    faults.invalid(
+                        field,
+                        format_args!(
+                            "is {fixing} where the spot is {spot}; it is a price, in the spot's unit"
+                        ),
+                    );
+                }
+            }
+        }
+        if let Some(barrier) = &self.barrier {
+            check_times(
+                "contract.barrier.observation_times",
+                &barrier.observation_times,
+                self.maturity,
+                false,
+                faults,
+            );
+        }
+        if let Some(note) = &self.note {
+            note.check(self.maturity, self.barrier.as_ref(), faults);
+            let is_spread =
+                matches!(&self.on, Underlying::Basket(weights) if weights.iter().any(|weight| *weight < 0.0));
+            for (is_wrong, field, fault) in [
+                (self.right != Right::Put, "right", "must be put: a note's holder is short one"),
+                (
+                    self.exercise != Exercise::European,
+                    "exercise",
+                    "does not apply to a note; note.issuer_call does",
+                ),
+                (self.strike == 0.0, "strike", "must be positive, since a note repays notional × f / strike"),
+                (
+                    is_spread,
+                    "weights",
+                    "must not be negative for a note, which could then repay less than nothing",
+                ),
+            ] {
+                if is_wrong {
+                    faults.invalid(format_args!("contract.{field}"), fault);
+                }
+            }
+        }
+        self.check_levels(assets, faults);
+    }
+
+    /// Refuses a level in percent or in price units where a fraction is meant, and a fraction where a price is.
+    fn check_levels(&self, assets: &[Asset], faults: &mut Faults) {
+        let (is_fraction, note, spots) =
+            (self.initial_fixings.is_some(), self.note.as_ref(), assets.iter().map(|asset| asset.spot));
+        let (size, least, is_spread) = match &self.on {
+            Underlying::Basket(weights) => (
+                weights.iter().map(|weight| weight.abs()).sum(),
+                spots.zip(weights).map(|(spot, weight)| spot * weight).sum(),
+                weights.iter().any(|weight| *weight < 0.0),
+            ),
+            _ => (1.0, spots.fold(f64::MAX, f64::min), false),
+        };
+        for (field, level) in [
+            ("strike", Some(self.strike).filter(|_| is_fraction || note.is_some())),
+            ("barrier.level", self.barrier.as_ref().map(|barrier| barrier.level)),
+            ("note.coupon_trigger", note.and_then(|note| note.coupon_trigger)),
+            ("note.autocall_level", note.and_then(|note| note.autocall_level)),
+        ] {
+            let (field, Some(level)) = (format_args!("contract.{field}"), level) else { continue };
+            let (most, hint) = if is_fraction {
+                (5.0 * size, "; with initial_fixings it is a fraction of them (0.7 means 70%)")
+            } else {
+                (1e15, "")
+            };
+            faults.number(field, level, if is_spread { -most } else { 0.0 }..=most, hint);
+            if !is_fraction && !is_spread && level > 0.0 && level <= 2.0 && level < least / 10.0 {
+                faults.invalid(field, format_args!("is {level} where the underlying is {least} or more; it is a price, unless initial_fixings makes it a fraction"));
+            }
+        }
+    }
+
+    fn check_option(&self, assets: usize, faults: &mut Faults) {
         match &self.on {
             Underlying::Basket(weights) if weights.iter().any(|weight| *weight < 0.0) => {
                 faults.number("contract.strike", self.strike, -1e15..=1e15, "");
@@ -160,7 +295,9 @@ impl Contract {
         }
         match &self.exercise {
             Exercise::Count(count) => faults.count("contract.exercise_count", *count, 1..=MAX_DATES),
-            Exercise::Times(times) => check_times(times, self.maturity, faults),
+            Exercise::Times(times) => {
+                check_times("contract.exercise_times", times, self.maturity, true, faults)
+            }
             Exercise::American { from } if !(0.0..=self.maturity).contains(from) => faults.invalid(
                 "contract.exercise_from",
                 format_args!("must be between 0 and the maturity {}, not {from}", self.maturity),
@@ -183,27 +320,26 @@ fn check_weights(weights: &[f64], assets: usize, faults: &mut Faults) {
     }
 }
 
-fn check_times(times: &[f64], maturity: f64, faults: &mut Faults) {
-    const FIELD: &str = "contract.exercise_times";
-    let Some(&last) = times.last() else {
-        return faults.invalid(FIELD, "needs at least one time");
-    };
+/// The times must rise and, if they are `to_maturity`, end there.
+pub(super) fn check_times(list: &str, times: &[f64], maturity: f64, to_maturity: bool, faults: &mut Faults) {
     if times.len() > MAX_DATES {
         return faults
-            .past_limit(FIELD, format_args!("has {} times, past the limit of {MAX_DATES}", times.len()));
+            .past_limit(list, format_args!("has {} times, past the limit of {MAX_DATES}", times.len()));
     }
     for (i, &time) in times.iter().enumerate() {
-        let field = format_args!("{FIELD}[{i}]");
+        let field = format_args!("{list}[{i}]");
         if !(0.0..=maturity + SAME_TIME).contains(&time) {
             faults.invalid(field, format_args!("must be between 0 and the maturity {maturity}, not {time}"));
         } else if i > 0 && time <= times[i - 1] {
             faults.invalid(field, format_args!("must come after the time before it, {}", times[i - 1]));
         }
     }
-    if last < maturity - SAME_TIME {
-        faults.invalid(
-            FIELD,
+    match times.last().filter(|_| to_maturity) {
+        None if to_maturity => faults.invalid(list, "needs at least one time"),
+        Some(last) if *last < maturity - SAME_TIME => faults.invalid(
+            list,
             format_args!("ends at {last}, before the maturity {maturity}: add the maturity, or shorten it"),
-        );
+        ),
+        _ => {}
     }
 }

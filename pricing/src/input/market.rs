@@ -111,9 +111,6 @@ impl Market {
         }
         match &self.correlation {
             None => {}
-            Some(Correlation::Uniform(_)) if count == 1 => {
-                faults.invalid("market.correlation", "has no meaning for one asset; leave it out");
-            }
             Some(Correlation::Uniform(rho)) => {
                 faults.number("market.correlation", *rho, -1.0..=1.0, FRACTION)
             }

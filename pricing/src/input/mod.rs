@@ -7,6 +7,7 @@ mod options;
 mod refusal;
 mod scenario;
 mod surface;
+mod terms;
 mod volatility;
 
 pub use contract::{Contract, Exercise, Right, Underlying};
@@ -18,6 +19,7 @@ pub use refusal::{FieldError, Refusal, RefusalKind};
 pub use scenario::{MAX_SCENARIOS, Scenario};
 pub(crate) use surface::LEAST_QUOTE;
 pub use surface::{ImpliedSurface, MAX_SLICES};
+pub use terms::{Barrier, BarrierKind, Note};
 pub use volatility::{Diffusion, Heston, MAX_VOLATILITY, Surface, Volatility};
 
 /// Most points of a curve or along one side of a surface, and most cash dividends of an asset.
@@ -63,8 +65,12 @@ impl Request {
         Self { contract, market, method, accuracy, settings, seed: 0, greeks: false, scenarios: vec![] }
     }
 
-    /// What small prices are small beside: the largest spot that the payoff uses, or a basket's size if that is less.
+    /// What small prices are small beside: the largest spot that the payoff uses, or a basket's size if that is less,
+    /// times the notional; and the notional alone for a note or on performances.
     pub(crate) fn scale(&self) -> f64 {
+        if self.contract.note.is_some() || self.contract.initial_fixings.is_some() {
+            return self.contract.notional;
+        }
         let weight = |i: usize| {
             if let Underlying::Basket(weights) = &self.contract.on { weights[i].abs() } else { 1.0 }
         };
@@ -72,13 +78,13 @@ impl Request {
         let (largest, total) = holdings
             .filter(|(_, weight)| *weight > 0.0)
             .fold((0.0, 0.0), |(largest, total), (spot, weight)| (spot.max(largest), total + spot * weight));
-        f64::min(largest, total)
+        f64::min(largest, total) * self.contract.notional
     }
 
     /// Refuses with every fault that shows without arithmetic on the whole market.
     pub(crate) fn check(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        self.contract.check(self.market.assets.len(), &mut faults);
+        self.contract.check(&self.market.assets, &mut faults);
         self.market.check(self.contract.maturity, &mut faults);
         self.check_models(&mut faults);
         self.accuracy.check(&mut faults);

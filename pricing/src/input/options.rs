@@ -184,7 +184,7 @@ impl Settings {
         if !self.fix_sampling() {
             return;
         }
-        let (method, exercise) = (request.method, &request.contract.exercise);
+        let (method, exercise) = (request.method, &request.contract.decisions());
         let stepped = (
             request.market.assets.iter().any(|asset| !asset.volatility.is_lognormal()),
             "cev, local_volatility and heston, whose steps are not exact",

@@ -32,6 +32,16 @@ impl ImpliedVolatility {
         if request.market.assets.len() > 1 {
             faults.invalid("market.assets", "must hold one asset: one price implies one volatility");
         }
+        for (field, given) in
+            [("barrier", request.contract.barrier.is_some()), ("note", request.contract.note.is_some())]
+        {
+            if given {
+                faults.invalid(
+                    format_args!("contract.{field}"),
+                    "has no implied volatility: its price need not rise with the volatility",
+                );
+            }
+        }
         if Method::SAMPLED.contains(&request.method) {
             faults.invalid("method", "must be auto, integral or pde: a sampled price is too noisy to invert");
         }

@@ -7,12 +7,18 @@ use crate::planner::{Findings, Planner};
 use crate::{Estimate, Interval, IntervalKind, Request, Valuation};
 
 pub fn valuation(job: &Job, planner: &Planner, findings: &Findings) -> Valuation {
-    let (limits, z, unit) = (&planner.limits, planner.goal.z, job.trade.unit);
+    let (limits, z, unit) = (&planner.limits, planner.goal.z, job.trade.money());
     let bounded = findings.best.as_ref().map(|(bounded, _)| bounded);
     let samples = bounded.map_or(Samples::default(), |bounded| bounded.samples);
     let ((low, high), (lower_bound, upper_bound)) = (samples.interval(limits, z), samples.bounds(limits));
     let price =
         bounded.map_or_else(|| job.pilot().value().clamp(low, high), |bounded| bounded.price(limits, z));
+    // The issuer's lower bound is the holder's upper one.
+    let (low, high, lower_bound, upper_bound) = if unit > 0.0 {
+        (low, high, lower_bound, upper_bound)
+    } else {
+        (high, low, upper_bound, lower_bound)
+    };
     let money = |estimate: Estimate| estimate.times(unit);
     let in_sample =
         bounded.map(|bounded| bounded.policy.fit.in_sample.max(limits.intrinsic.unwrap_or(f64::MIN)) * unit);
@@ -25,7 +31,7 @@ pub fn valuation(job: &Job, planner: &Planner, findings: &Findings) -> Valuation
         in_sample_estimate: in_sample.filter(|estimate| estimate.is_finite()),
         greeks: None,
         scenarios: vec![],
-        converged: high - low <= width && !bounded.is_some_and(|bounded| planner.has_too_few_steps(bounded)),
+        converged: (high - low).abs() <= width && !bounded.is_some_and(|bounded| planner.has_too_few_steps(bounded)),
         warnings: match bounded {
             Some(bounded) => warnings(planner, bounded, findings.out_of_time, width),
             None => vec![
@@ -87,9 +93,9 @@ fn warnings(planner: &Planner, bounded: &BoundedPolicy, out_of_time: bool, width
     }
     let cause = match samples.gap(limits).map(|gap| gap.value) {
         None if settings.upper_bound == Some(false) => {
-            "the upper bound was skipped, so `high` is a no-arbitrage cap".into()
+            "the upper bound was skipped, so that end is a no-arbitrage limit".into()
         }
-        None => "the time limit passed before the upper bound, so `high` is a no-arbitrage cap".into(),
+        None => "the time limit passed before the upper bound, so that end is a no-arbitrage limit".into(),
         _ if 2.0 * limits.unseen_tail(samples.payoffs.count()) > 0.5 * width => {
             "at this volatility and maturity, much of the assets' value lies in paths too rare to sample"
                 .into()

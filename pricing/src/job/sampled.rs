@@ -62,7 +62,7 @@ impl Job {
         }
         for &scenario in &request.scenarios {
             valuation.scenarios.push(match self.under(scenario) {
-                Ok((_, trade)) => Ok(scenarios::value(&today, &trade, clock)?),
+                Ok((_, trade)) => Ok(scenarios::value(&today, &trade, clock)?.for_holder(&trade)),
                 Err(refusal) => Err(refusal),
             });
             if clock.check().is_err() {

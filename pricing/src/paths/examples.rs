@@ -47,13 +47,7 @@ fn on(rate: Rate, assets: Vec<Asset>, correlation: Option<Correlation>) -> Vec<P
     let market = Market { rate, assets, correlation };
     let problems = underlyings.iter().flat_map(|on| {
         [Right::Call, Right::Put].map(|right| {
-            let contract = Contract {
-                right,
-                on: on.clone(),
-                strike: 100.0,
-                maturity: 1.0,
-                exercise: Exercise::ANY_TIME,
-            };
+            let contract = Contract::new(right, on.clone(), 100.0, 1.0, Exercise::ANY_TIME);
             let trade = Trade::new(&contract, &market).unwrap();
             let mut timeline = trade.calendar().timeline(4, 1);
             timeline.waits[1..].fill(0.25);

@@ -22,8 +22,11 @@ pub struct Problem {
     pub(super) basis: Box<dyn Basis>,
     conditions: ConditionTable,
     dates: Vec<Date>,
-    /// Today's state.
+    /// Today's state, and what the contract pays today, which the first step adds to its own cash.
     pub origin: Vec<f32>,
+    cash_today: f32,
+    /// The least that holding can bring.
+    least: f32,
     /// Whether holding is worth at least the payoff at the forwards.
     above_forwards: bool,
     /// Whether the holder waits for two assets to tie, as with an American put on a maximum.
@@ -47,7 +50,7 @@ impl Problem {
     pub fn new(trade: &Trade, timeline: Timeline, start: &Start) -> Self {
         let (market, contract) = (&trade.market, &trade.contract);
         let (process, basis) = (Process::new(market, &timeline, start), basis_of(trade, &timeline));
-        let mut events = 0..0;
+        let (mut events, (own_state, cash_today)) = (0..0, trade.today());
         let dates = timeline.times.iter().zip(&timeline.waits).enumerate().map(|(date, (&time, &wait))| {
             // An event comes after the drop at its time.
             let until = if date < timeline.steps() && timeline.is_drop(date) {
@@ -55,8 +58,9 @@ impl Problem {
             } else {
                 time + SAME_TIME
             };
-            events = events.end
-                ..contract.event_times().partition_point(|&event| event <= until && date > 0).max(events.end);
+            let until = if date == 0 { SAME_TIME } else { until };
+            events =
+                events.end..contract.event_times().partition_point(|&event| event <= until).max(events.end);
             let strike = contract.payoff().strike * market.discount(time);
             let after_waiting =
                 (wait > 0.0).then(|| contract.after_waiting(market, time, wait)).flatten().map(|growths| {
@@ -77,7 +81,9 @@ impl Problem {
         Self {
             dates: dates.collect(),
             conditions: ConditionTable::new(trade, &timeline, &process),
-            origin: [process.origin(), contract.initial_state()].concat(),
+            origin: process.origin().into_iter().chain(own_state.iter().map(|column| column[0])).collect(),
+            cash_today: cash_today as f32,
+            least: if contract.holder_sign() < 0.0 { contract.limits(market).0 as f32 } else { 0.0 },
             above_forwards: contract.is_vanilla() && contract.payoff().is_above_forwards(market),
             layout: basis.layout(),
             is_exercised_on_ties: trade.allowance_order() < 1.0 && timeline.longest_wait() > 0.0,
@@ -147,10 +153,8 @@ impl Problem {
                     .timeline
                     .date_at(self.timeline.times[date], date < self.steps() && self.timeline.is_drop(date))
             });
-            // Every payment has a date here, so only the last of those steps can pay.
-            return (first..end)
-                .map(|step| observed.walk(step, normals, states, transition))
-                .fold(None, |_, cash| cash);
+            let payments = (first..end).filter_map(|step| observed.walk(step, normals, states, transition));
+            return payments.reduce(|sum, cash| Column::from_fn(|path| sum[path] + cash[path]));
         }
         self.process.walk(step, normals, &mut states[..self.process.width()], transition);
         self.apply_events(step + 1, states)
@@ -160,12 +164,13 @@ impl Problem {
     /// if there are any.
     pub fn apply_events(&self, date: usize, states: &mut [Column]) -> Option<Column> {
         let (Date { discount, events, .. }, contract) = (&self.dates[date], &self.trade.contract);
+        let mut total = Column::splat(if date == 1 { self.cash_today } else { 0.0 });
         if events.is_empty() {
-            return None;
+            return (total[0] != 0.0).then_some(total);
         }
         let discounted =
             contract.payoff().underlying.values(&states[..self.assets()], self.process.means(date));
-        let (underlying, mut total) = (Column::from_fn(|path| discounted[path] / discount), Column::ZERO);
+        let underlying = Column::from_fn(|path| discounted[path] / discount);
         for event in events.clone() {
             let cash = contract.apply(event, &underlying, &mut states[self.process.width()..]);
             total = Column::from_fn(|path| total[path] + discount * cash[path]);
@@ -195,12 +200,16 @@ impl Problem {
 
     /// A proven lower bound on the value of holding.
     pub fn floor(&self, design: &Design) -> Column {
-        if self.above_forwards { Column::from_fn(|path| design.forward[path].max(0.0)) } else { Column::ZERO }
+        if self.above_forwards {
+            Column::from_fn(|path| design.forward[path].max(0.0))
+        } else {
+            Column::splat(self.least)
+        }
     }
 
     /// The paths on which this is above the least that holding can bring.
     pub fn may_pay(&self, payoff: &Column) -> u64 {
-        payoff.above(&Column::ZERO)
+        payoff.above(&Column::splat(self.least))
     }
 
     /// The paths on which stopping is not proven to be wrong.

@@ -35,8 +35,9 @@ impl<'a> Stepper<'a> {
             return;
         }
         problem.process.prepare(date, market, &mut self.transition);
-        self.basis.regressors(&problem.conditions(date), market, &self.transition, &mut self.design);
+        self.basis.regressors(&problem.conditions(date), states, &self.transition, &mut self.design);
         problem.on_stopping(date, states, &mut self.design.payoff);
+        problem.on_stopping(date, states, &mut self.design.anchor);
     }
 
     /// Sets the shocks from the noise that the transition holds.

@@ -95,6 +95,7 @@ impl Effort {
 
     fn timeline(&self, trade: &Trade, steps: usize) -> Timeline {
         // The published mesh has nodes at the exercise dates only.
+        let steps = if trade.contract.is_vanilla() { steps } else { FITTED_STEPS };
         let least_steps = if self.is_plain_mesh() { 1 } else { steps }.max(self.time_steps.unwrap_or(0));
         match self.exercise_steps {
             Some(steps) => trade.calendar().standing_in(steps, least_steps),

@@ -60,6 +60,7 @@ impl Goal {
             z: normal::quantile((1.0 + request.accuracy.confidence) / 2.0),
             asked: request.accuracy.width.map(|width| (width / trade.unit).clamp(1e-100, 1e100)),
             share_of_price: match (trade.contract.exercise().is_american(), method) {
+                _ if request.contract.note.is_some() => 0.0005,
                 (false, _) => 0.001,
                 _ if trade.allowance_order() < 1.0 => 0.05,
                 (true, SampledMethod::Ls) => 0.0025,

@@ -29,6 +29,8 @@ pub struct Costs {
     /// The longest wait for an exercise date near the boundary, and the maturity over the longest step.
     pub wait: f64,
     pub fineness: f64,
+    /// Whether a barrier can take the whole payoff, which gives inner paths heavy tails.
+    pub has_heavy_tails: bool,
     /// Nominal seconds to fit, and for one step of one path under the fitted rule.
     pub fit: f64,
     pub path_step: f64,
@@ -98,6 +100,7 @@ impl Costs {
             finest_steps: finest.steps(),
             wait: finest.longest_wait(),
             fineness: base.fineness(),
+            has_heavy_tails: !trade.contract.is_vanilla() && trade.contract.payment_times().is_empty(),
             fit: (fit + observing + sampled_dates as f64 * (400.0 + 150.0 * assets as f64)) * NANOSECOND,
             path_step: (draw + hedge + extra.query) * NANOSECOND,
             // The rule of the level below lives until this one is fitted.

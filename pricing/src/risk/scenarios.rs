@@ -74,3 +74,11 @@ fn difference(
         contrast(blocks, rows, paths / 2, streams, clock)?.map(|sample| sample.estimate(0.0));
     Ok(Estimate { std_error: extrapolated.std_error.hypot(0.5 * gain.value), ..extrapolated })
 }
+
+impl ScenarioValue {
+    /// From the value of the party who decides.
+    pub(crate) fn for_holder(self, trade: &Trade) -> Self {
+        let sign = trade.contract.holder_sign();
+        Self { price: sign * self.price, change: self.change.times(sign) }
+    }
+}

@@ -6,29 +6,31 @@ use utoipa::ToSchema;
 
 use super::calendar::{Calendar, TimePoint};
 use super::date::Date;
-use super::field_map::FieldMap;
+use super::field_map::{FieldMap, Renamed};
+use super::schedule::Schedule;
+use super::terms::{Barrier, Note};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
 use crate::wire::path::field;
-use crate::wire::values::{List, name, optional_name, whole};
+use crate::wire::values::{List, optional_name, whole};
 
 /// The longest maturity.
 const MOST_YEARS: f64 = 100.0;
 
-/// An option that pays `max(±(f(S) − strike), 0)` when it is exercised.
+/// An option that pays `max(±(f(S) − strike), 0)` when it is exercised, or a note.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
 pub struct Contract {
-    /// Call or put.
-    #[serde(deserialize_with = "name")]
-    pub right: Right,
+    /// Call or put. Every contract but a note needs it.
+    #[serde(default, deserialize_with = "optional_name")]
+    pub right: Option<Right>,
     /// The `f(S)` of the payoff. Needed for two or more assets.
     #[serde(default, deserialize_with = "optional_name")]
     pub on: Option<On>,
     /// Units of each asset in a `basket`, in the order of `market.assets`. A negative weight makes a spread.
     #[schema(value_type = Option<Vec<f64>>, min_items = 1, max_items = 500, example = json!([0.5, 0.5]))]
     pub weights: Option<List<f64, MAX_ASSETS>>,
-    /// In price units: the currency of the spots. It may be negative on a `basket` with a negative weight.
+    /// In the currency of the spots, or with `initial_fixings` a fraction of them. It may be negative on a `basket` with a negative weight.
     #[schema(minimum = -1e15, maximum = 1e15, example = 100)]
     pub strike: f64,
     /// Years from now. A contract needs this or `expiry`.
@@ -37,9 +39,9 @@ pub struct Contract {
     /// In place of `maturity`: a date or a timestamp, which needs `market.valuation_date`.
     #[schema(value_type = Option<String>, example = "2027-12-17")]
     pub expiry: Option<Date>,
-    /// When the holder may exercise.
-    #[serde(deserialize_with = "name")]
-    pub exercise: ExerciseStyle,
+    /// When the holder may exercise. Every contract but a note needs it.
+    #[serde(default, deserialize_with = "optional_name")]
+    pub exercise: Option<ExerciseStyle>,
     /// For `american`: the years from now at which exercise becomes possible. At 0, the default, or less, it is
     /// possible now.
     #[schema(maximum = 100, example = 0.25)]
@@ -60,6 +62,17 @@ pub struct Contract {
     #[schema(value_type = Option<Vec<String>>, min_items = 1, max_items = 5000)]
     #[schema(example = json!(["2027-06-18", "2027-12-17"]))]
     pub exercise_dates: Option<List<Date, MAX_DATES>>,
+    /// One price for each asset, in the order of `market.assets`. With them `f` applies to the performances
+    /// `spot / fixing`, and the strike and all levels are fractions: 1 is 100%.
+    #[schema(value_type = Option<Vec<f64>>, min_items = 1, max_items = 500, example = json!([102.5, 48]))]
+    pub initial_fixings: Option<List<f64, MAX_ASSETS>>,
+    /// Multiplies every payment. The default is 1.
+    #[schema(minimum = 1e-15, maximum = 1e15, example = 100)]
+    pub notional: Option<f64>,
+    /// Makes the option a knock-out or a knock-in, or a note's put a knock-in.
+    pub barrier: Option<Box<Barrier>>,
+    /// Makes the contract a note, which has no `right` or `exercise`.
+    pub note: Option<Box<Note>>,
 }
 
 read_as_object!(Contract);
@@ -91,25 +104,50 @@ impl Contract {
         field_map: &mut FieldMap,
     ) -> Result<pricing::Contract, ApiError> {
         let expiry = self.expiry(calendar)?;
-        let mut exercise = self.exercise(calendar, expiry)?;
-        if let Exercise::Times(times) = &mut exercise {
-            // The last time stays, and so does one out of order, for the library to refuse.
-            let past = times.windows(2).take_while(|pair| pair[0] < 0.0 && pair[0] < pair[1]).count();
-            times.drain(..past);
-            field_map.past_exercises = past;
+        let exercise = self.exercise(calendar, expiry, field_map)?;
+        for (date, field, name) in [
+            (self.expiry, "maturity", "expiry"),
+            (self.exercise_from_date, "exercise_from", "exercise_from_date"),
+        ] {
+            field_map.renamed.extend(date.map(|_| Renamed {
+                field: field!("contract", field),
+                name,
+                passed: 0,
+            }));
         }
-        field_map.dated = [
-            self.expiry.map(|_| ("maturity", "expiry")),
-            self.exercise_from_date.map(|_| ("exercise_from", "exercise_from_date")),
-            self.exercise_dates.as_ref().map(|_| ("exercise_times", "exercise_dates")),
-        ];
+        for (name, given) in [("right", self.right.is_some()), ("exercise", self.exercise.is_some())] {
+            if given == self.note.is_some() {
+                let fault = if given {
+                    "does not apply to a note, whose own terms say what it pays and when"
+                } else {
+                    "is required"
+                };
+                return Err(ApiError::invalid(field!("contract", name), fault));
+            }
+        }
         let on = underlying(self.on, self.weights.map(Vec::from))?;
-        Ok(pricing::Contract::new(self.right, on, self.strike, expiry.time, exercise))
+        let mut contract =
+            pricing::Contract::new(self.right.unwrap_or(Right::Put), on, self.strike, expiry.time, exercise);
+        (contract.initial_fixings, contract.notional) =
+            (self.initial_fixings.map(Vec::from), self.notional.unwrap_or(1.0));
+        contract.barrier =
+            self.barrier.map(|barrier| barrier.resolve(calendar, expiry, field_map)).transpose()?;
+        contract.note = self.note.map(|note| note.resolve(calendar, expiry, field_map)).transpose()?;
+        Ok(contract)
     }
 
     pub(super) fn dates(&self) -> impl Iterator<Item = Date> {
-        let listed = self.exercise_dates.iter().flat_map(|dates| dates.iter().copied());
-        listed.chain(self.expiry).chain(self.exercise_from_date)
+        let (barrier, note) = (self.barrier.as_deref(), self.note.as_deref());
+        let lists = [
+            self.exercise_dates.as_ref(),
+            barrier.and_then(|barrier| barrier.observation_dates.as_ref()),
+            note.and_then(|note| note.payment_dates.as_ref()),
+        ];
+        let listed = lists.into_iter().flatten().flat_map(|dates| dates.iter().copied());
+        listed
+            .chain(self.expiry)
+            .chain(self.exercise_from_date)
+            .chain(note.and_then(|note| note.callable_from_date))
     }
 
     fn expiry(&self, calendar: Calendar) -> Result<TimePoint, ApiError> {
@@ -133,7 +171,12 @@ impl Contract {
         }
     }
 
-    fn exercise(&self, calendar: Calendar, expiry: TimePoint) -> Result<Exercise, ApiError> {
+    fn exercise(
+        &self,
+        calendar: Calendar,
+        expiry: TimePoint,
+        field_map: &mut FieldMap,
+    ) -> Result<Exercise, ApiError> {
         self.check_schedule()?;
         let mut from = self.exercise_from.unwrap_or(0.0);
         if let Some(date) = self.exercise_from_date {
@@ -142,16 +185,19 @@ impl Contract {
             start.check_until(expiry, &field)?;
             from = start.time;
         }
-        match (self.exercise, self.exercise_count, &self.exercise_times, &self.exercise_dates) {
-            (ExerciseStyle::American, ..) => Ok(Exercise::American { from: from.max(0.0) }),
-            (ExerciseStyle::European, ..) => Ok(Exercise::European),
-            (_, Some(count), ..) => Ok(Exercise::Count(count)),
-            (_, _, Some(times), _) => Ok(Exercise::Times(times.to_vec())),
-            (.., Some(dates)) => exercise_times(dates, calendar, expiry).map(Exercise::Times),
-            _ => Err(ApiError::invalid(
-                field!("contract", "exercise_count"),
-                "is required for bermudan exercise, unless exercise_times or exercise_dates is given",
-            )),
+        let schedule = || Schedule {
+            parent: field!("contract"),
+            names: ["exercise_count", "exercise_times", "exercise_dates"],
+            count: None,
+            times: self.exercise_times.as_ref(),
+            dates: self.exercise_dates.as_ref(),
+            ends_at_maturity: true,
+        };
+        match (self.exercise, self.exercise_count) {
+            (Some(ExerciseStyle::American), _) => Ok(Exercise::American { from: from.max(0.0) }),
+            (Some(ExerciseStyle::European) | None, _) => Ok(Exercise::European),
+            (_, Some(count)) => Ok(Exercise::Count(count)),
+            (_, None) => schedule().resolve(calendar, expiry, field_map).map(Exercise::Times),
         }
     }
 
@@ -169,7 +215,7 @@ impl Contract {
         ] {
             let fault = match first {
                 _ if !given => continue,
-                _ if style != self.exercise => {
+                _ if Some(style) != self.exercise => {
                     format!("would be ignored: it applies only to {owner} exercise")
                 }
                 Some(first) => format!("contradicts {first}: give one"),
@@ -194,27 +240,5 @@ fn underlying(on: Option<On>, weights: Option<Vec<f64>>) -> Result<Underlying, A
         (Some(On::Basket), Some(weights)) => Ok(Underlying::Basket(weights)),
         (Some(On::Basket), None) => refuse("is required for a basket"),
         (_, Some(_)) => refuse("would be ignored: it applies only to a basket"),
-    }
-}
-
-fn exercise_times(dates: &[Date], calendar: Calendar, expiry: TimePoint) -> Result<Vec<f64>, ApiError> {
-    let list = field!("contract", "exercise_dates");
-    let (mut times, mut last) = (Vec::with_capacity(dates.len()), None);
-    for (i, &date) in dates.iter().enumerate() {
-        let field = list.join(i);
-        let point = calendar.locate(date, &field)?;
-        point.check_until(expiry, &field)?;
-        last.replace(point).map_or(Ok(()), |before| point.check_after(before, &field))?;
-        times.push(point.time);
-    }
-    match last {
-        None => Err(ApiError::invalid(list, "needs at least one date")),
-        Some(last) if last.time < expiry.time && (expiry.date.is_some() || last.time < 0.0) => {
-            Err(ApiError::invalid(
-                list,
-                format!("ends on {last}, before the expiry, {expiry}: add the expiry, or bring it forward"),
-            ))
-        }
-        Some(_) => Ok(times),
     }
 }

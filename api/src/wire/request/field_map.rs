@@ -10,14 +10,19 @@ use crate::wire::{ApiError, FieldError, FieldPath, Step};
 /// Where a request differs from its form in the library.
 #[derive(Clone, Debug, Default)]
 pub struct FieldMap {
-    /// The contract's fields that were given as dates: the name in the library, and in the request.
-    pub(super) dated: [Option<(&'static str, &'static str)>; 3],
-    /// Exercise dates that have passed, which the library does not see.
-    pub(super) past_exercises: usize,
+    pub(super) renamed: Vec<Renamed>,
     /// For each asset that the library sees, its place in the market. Empty where it sees them all.
     pub(super) places: Vec<usize>,
     /// The points of each yield curve, by the asset's place in the market, and of the rate curve under `None`.
     pub(super) curves: Arc<HashMap<Option<usize>, Vec<RateQuote>>>,
+}
+
+/// A field of the library's contract that was written under another name, or after so many dates that have passed.
+#[derive(Clone, Debug)]
+pub struct Renamed {
+    pub field: FieldPath,
+    pub name: &'static str,
+    pub passed: usize,
 }
 
 /// How a point of the library's curve of rates or yields was written.
@@ -55,14 +60,17 @@ impl FieldMap {
             [Step::Index(index), ..] => Some(*index),
             _ => None,
         };
-        let own_index = (index_in(&["market", "assets"]).and_then(|index| self.places.get(index).copied()))
-            .or_else(|| Some(index_in(&["contract", "exercise_times"])? + self.past_exercises));
+        let own_index = index_in(&["market", "assets"]).and_then(|index| self.places.get(index).copied());
         if let Some(index) = own_index {
             path.0[2] = index.into();
         }
-        let mut dated = self.dated.into_iter().flatten();
-        if let Some((_, name)) = dated.find(|(library, _)| path.after(&["contract", library]).is_some()) {
-            path.0[1] = name.into();
+        if let Some(Renamed { field, name, passed }) =
+            self.renamed.iter().find(|renamed| path.0.starts_with(&renamed.field.0))
+        {
+            path.0[field.0.len() - 1] = (*name).into();
+            if let Some(Step::Index(index)) = path.0.get_mut(field.0.len()) {
+                *index += passed;
+            }
         }
     }
 

@@ -13,7 +13,9 @@ mod dividends;
 mod field_map;
 mod market;
 mod resolved_market;
+mod schedule;
 mod state;
+mod terms;
 
 use snell_pricing as pricing;
 

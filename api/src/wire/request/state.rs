@@ -9,7 +9,7 @@ use super::date::Date;
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
 use crate::wire::path::field;
-use crate::wire::values::List;
+use crate::wire::values::{List, whole};
 
 /// A moment at which the holder may have to decide.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -27,6 +27,12 @@ pub struct State {
     /// The variance at that time, for a `heston` asset and no other: 0.04 means a volatility of 20%.
     #[schema(minimum = 0, maximum = 25, example = 0.04)]
     variance: Option<f64>,
+    /// For a contract with a barrier that is not yet touched: whether it has been by then, that time's observation included.
+    touched: Option<bool>,
+    /// For a note with memory: the coupons that are still missed after that time's payment.
+    #[serde(default, deserialize_with = "whole")]
+    #[schema(minimum = 0, maximum = 5000, example = 0)]
+    missed_coupons: Option<usize>,
 }
 
 read_as_object!(State);
@@ -43,7 +49,8 @@ impl State {
         calendar.check_ahead(point, &field)?;
         point.check_until(expiry, &field)?;
         let mut state = pricing::State::new(point.time, self.spots.into());
-        state.variance = self.variance;
+        (state.variance, state.touched, state.missed_coupons) =
+            (self.variance, self.touched, self.missed_coupons);
         Ok(state)
     }
 }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{SAME_TIME, may_exercise, nearest};
+use super::{SAME_TIME, may_exercise, nearest, payoff};
 use crate::bounds::Policy;
 use crate::contract::Trade;
 use crate::methods::{Query, Shift, Training};
@@ -62,14 +62,13 @@ impl FittedRule {
     pub fn continuation(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
         let (trade, mut values) = (&self.policy.problem.trade, self.read(states, clock)?);
         let (maturity, deviation) = (trade.market.maturity, trade.contract.payoff().deviation(&trade.market));
-        let mut unknown = BTreeMap::<u32, Vec<usize>>::new();
+        let mut unknown = BTreeMap::<_, Vec<usize>>::new();
         for (index, state) in states.iter().enumerate().filter(|(_, state)| maturity - state.time > SAME_TIME)
         {
-            if !self.knows(state, deviation) {
-                unknown
-                    .entry((maturity / (maturity - state.time)).log(LIFE_RATIO) as u32)
-                    .or_default()
-                    .push(index);
+            // The paths need not have met a contract's own state.
+            if !trade.contract.is_vanilla() || !self.knows(state, deviation) {
+                let life = (maturity / (maturity - state.time)).log(LIFE_RATIO) as u32;
+                unknown.entry((life, state.touched, state.missed_coupons)).or_default().push(index);
             }
         }
         for indices in unknown.into_values() {
@@ -98,7 +97,8 @@ impl FittedRule {
                 exercise_steps: self.effort.exercise_steps.map(|steps| steps.min(REFIT_STEPS)),
                 ..self.effort
             };
-            let rule = Self::from(&trade.seen_from(now, &spots), &start, effort, self.seed, clock)?;
+            let later = trade.seen_from(&State { time: now, spots, ..asked[0].clone() });
+            let rule = Self::from(&later, &start, effort, self.seed, clock)?;
             indices
                 .into_iter()
                 .zip(rule.read(&asked, clock)?)
@@ -170,7 +170,8 @@ impl FittedRule {
                 Some(spot) => {
                     (spot * discount).ln().clamp(-80.0, 80.0) as f32 - problem.process.means(date)[column]
                 }
-                None => state.variance.unwrap_or(0.0) as f32,
+                None if column < problem.process.width() => state.variance.unwrap_or(0.0) as f32,
+                None => problem.origin[column],
             };
             let column = |column: usize| {
                 Column::from_fn(|path| entry(&states[block[path.min(block.len() - 1)].0], column))
@@ -199,7 +200,7 @@ impl FittedRule {
             }
             for (&(index, weight, may_exercise), &margin) in block.iter().zip(margins.iter()) {
                 let margin = f64::from(if may_exercise { margin.max(0.0) } else { margin }) / discount;
-                values[index] += weight * (trade.contract.payoff().at(&states[index].spots, 1.0) + margin);
+                values[index] += weight * (payoff(trade, &states[index]) + margin);
             }
         }
         Ok(values)

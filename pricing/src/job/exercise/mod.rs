@@ -10,9 +10,12 @@ use fitted::FittedRule;
 use super::{Engine, Job};
 use crate::contract::Trade;
 use crate::input::Faults;
+use crate::simd::Column;
 use crate::solvers::Solver;
 use crate::watch::Clock;
-use crate::{Decision, Exercise, MAX_VOLATILITY, Method, Refusal, Settings, State, Stopped, Watch};
+use crate::{
+    Decision, Exercise, MAX_DATES, MAX_VOLATILITY, Method, Refusal, Settings, State, Stopped, Watch,
+};
 
 /// Years within which a state's time counts as an exercise date: about half a minute.
 const SAME_TIME: f64 = 1e-6;
@@ -54,6 +57,32 @@ impl Job {
             for (j, &spot) in state.spots.iter().enumerate() {
                 faults.number(format_args!("states[{i}].spots[{j}]"), spot, 1e-15..=1e15, "");
             }
+            let terms = &self.request.contract;
+            let has_memory = terms.note.as_ref().is_some_and(|note| note.memory);
+            for (name, given, needed, owner) in [
+                ("touched", state.touched.is_some(), terms.barrier.is_some(), "a barrier"),
+                ("missed_coupons", state.missed_coupons.is_some(), has_memory, "a note with memory"),
+            ] {
+                let field = format_args!("states[{i}].{name}");
+                match (given, needed) {
+                    (true, false) => {
+                        faults.invalid(field, format_args!("would be ignored: it applies only to {owner}"))
+                    }
+                    (false, true)
+                        if name == "missed_coupons"
+                            || terms.barrier.as_ref().is_some_and(|barrier| !barrier.touched) =>
+                    {
+                        faults
+                            .invalid(field, format_args!("is needed for {owner}, whose rule depends on it"));
+                    }
+                    _ => {}
+                }
+            }
+            faults.count(
+                format_args!("states[{i}].missed_coupons"),
+                state.missed_coupons.unwrap_or(0),
+                0..=MAX_DATES,
+            );
             let field = format_args!("states[{i}].variance");
             match (state.variance, self.trade.market.factors() > self.trade.market.assets.len()) {
                 (Some(variance), true) => faults.number(field, variance, 0.0..=MAX_VOLATILITY.powi(2), ""),
@@ -122,14 +151,19 @@ impl ExerciseRule {
                 asked.extend(later);
             }
         }
-        let payoffs: Vec<f64> =
-            asked.iter().map(|state| trade.contract.payoff().at(&state.spots, 1.0)).collect();
+        let payoffs: Vec<f64> = asked.iter().map(|state| payoff(trade, state)).collect();
         let (allowed, mut values) = (may_exercise(trade, &asked), self.continuation(&asked, watch, clock)?);
         for ((value, state), allowed) in values.iter_mut().zip(&asked).zip(&allowed) {
-            *value = if *allowed && trade.market.maturity - state.time <= SAME_TIME {
-                0.0
-            } else {
-                value.max(0.0)
+            let is_over = *allowed && trade.market.maturity - state.time <= SAME_TIME;
+            *value = match trade.contract.holder_sign() > 0.0 {
+                true if is_over => 0.0,
+                true => value.max(0.0),
+                false if is_over => {
+                    payoff(trade, state)
+                        + f64::from(own_state(trade, state)[0][0])
+                            * trade.contract.payoff().at(&state.spots, 1.0)
+                }
+                false => *value,
             };
         }
         for (index, later, discount) in eves {
@@ -138,8 +172,8 @@ impl ExerciseRule {
         }
         let decision = |index: usize| Decision {
             exercise: allowed[index] && payoffs[index] > values[index],
-            payoff: payoffs[index] * trade.unit,
-            continuation: values[index] * trade.unit,
+            payoff: payoffs[index] * trade.money(),
+            continuation: values[index] * trade.money(),
         };
         Ok((0..states.len()).map(decision).collect())
     }
@@ -163,6 +197,20 @@ impl ExerciseRule {
             }
         }
     }
+}
+
+/// What stopping pays in a state, whose spots are the trade's.
+fn payoff(trade: &Trade, state: &State) -> f64 {
+    trade.on_stopping(&state.spots, &own_state(trade, state))
+}
+
+/// As far as payoffs depend on it.
+fn own_state(trade: &Trade, state: &State) -> Vec<Column> {
+    let mut own: Vec<Column> = trade.contract.initial_state().into_iter().map(Column::splat).collect();
+    if state.touched == Some(true) {
+        own.iter_mut().take(1).for_each(|touched| *touched = Column::ONE);
+    }
+    own
 }
 
 /// By state: whether the contract may be stopped at its time.
