@@ -367,3 +367,24 @@ fn an_interrupted_run_leaves_no_draft() {
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!((child.wait().unwrap().code(), sizes().count()), (Some(130), 2));
 }
+
+#[test]
+fn a_note_in_a_book_gets_the_price_of_its_request() {
+    let book = run(
+        "id,quantity,assets,on,initial_fixings,strike,notional,expiry,Barrier Kind,Barrier Level,observation_count,payment_count,coupon,issuer_call\n\
+         n,1,ACME BOLT,min,110 90,100%,1000,2027-12-17,down and in,65%,12,4,2.5%,yes\n",
+        &[],
+    );
+    let barrier = json!({"kind": "down_and_in", "level": 0.65, "observation_count": 12});
+    let contract = json!({"on": "min", "initial_fixings": [110, 90], "strike": 1, "notional": 1000, "expiry": "2027-12-17",
+        "barrier": barrier, "note": {"payment_count": 4, "coupon": 0.025, "issuer_call": true}});
+    let batch =
+        json!({"market": example("market"), "items": [{"assets": ["ACME", "BOLT"], "contract": contract}]});
+    let reply = Service::start(&[]).post("/v1/batch", &batch).ok();
+    assert_eq!(
+        book.column("price")[0].parse(),
+        Ok(number(&reply, "/results/0/result/price")),
+        "{}",
+        book.stderr
+    );
+}

@@ -12,6 +12,7 @@ mod jobs;
 mod lifecycle;
 mod manual;
 mod market_data;
+mod notes;
 mod openapi;
 mod pricing;
 mod requests;

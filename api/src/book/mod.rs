@@ -63,11 +63,11 @@ impl<'a> Book<'a> {
         let table = Table::read(bytes, schema, hints)?;
         table.require(&["quantity"])?;
         if !table.has("symbol") {
-            [&["id"][..], &["right"], &["strike"], &["expiry", "maturity"]]
+            [&["id"][..], &["right", "note.coupon"], &["strike"], &["expiry", "maturity"]]
                 .into_iter()
                 .try_for_each(|names| table.require(names))?;
         }
-        table.require(&["exercise"])?;
+        table.require(&["exercise", "note.coupon"])?;
         Ok(Self { table, assets, market })
     }
 

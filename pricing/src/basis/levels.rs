@@ -172,9 +172,7 @@ impl Levels {
 impl Basis for Levels {
     fn layout(&self) -> Layout {
         let mut layout = self.inner.0.layout();
-        layout
-            .coordinate_costs
-            .extend(self.chances.iter().map(|_| 2));
+        layout.coordinate_costs.extend(self.chances.iter().map(|_| 2));
         layout.coordinate_costs.extend(self.counter.map(|_| 3));
         layout.shock_costs.extend(self.chances.iter().map(|_| 1));
         layout.nanoseconds += self.chances.len() as f64 * (1.0 + 1.2 * self.heights.len() as f64)
@@ -324,5 +322,3 @@ impl Chance {
         change
     }
 }
-pub fn k(n: &str, d: usize) -> usize {
-    std::env::var(format!("K_{n}")).map_or(d, |v| v.parse().unwrap())

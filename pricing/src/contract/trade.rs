@@ -84,19 +84,20 @@ impl Trade {
 
     /// What is left of it in a state, after that time's events. The spots are the trade's; see [`Dynamics::seen_from`].
     pub fn seen_from(&self, state: &State) -> Self {
-        let mut terms = self.terms.seen_from(state.time, false);
-        if let Some(barrier) = &mut terms.barrier {
-            barrier.touched |= state.touched == Some(true);
-        }
-        if let Some(note) = &mut terms.note {
-            note.missed_coupons = state.missed_coupons.unwrap_or(0);
-        }
+        let later = self.with_terms(|terms| {
+            *terms = terms.seen_from(state.time, false);
+            terms.barrier.iter_mut().for_each(|barrier| barrier.touched |= state.touched == Some(true));
+            terms.note.iter_mut().for_each(|note| note.missed_coupons = state.missed_coupons.unwrap_or(0));
+        });
+        Self { market: self.market.seen_from(state.time, &state.spots), ..later }
+    }
+
+    /// With other dates, barrier or note, on the same payoff.
+    pub fn with_terms(&self, change: impl FnOnce(&mut input::Contract)) -> Self {
+        let mut terms = input::Contract::clone(&self.terms);
+        change(&mut terms);
         let contract = contract_of(&terms, self.contract.payoff().clone(), self.level_unit);
-        Self {
-            contract,
-            terms: terms.into(),
-            ..self.in_market(self.market.seen_from(state.time, &state.spots))
-        }
+        Self { contract, terms: terms.into(), ..self.clone() }
     }
 
     /// The holder's money in one unit of value. It is negative where the issuer decides.

@@ -8,8 +8,8 @@ use crate::math::{Purpose, Streams};
 use crate::model::Start;
 use crate::simd::Column;
 use crate::{
-    Asset, Contract, Correlation, Diffusion, Dividend, Exercise, Heston, Market, Point, Rate, Right, Surface,
-    Underlying, Volatility,
+    Asset, Barrier, BarrierKind, Contract, Correlation, Diffusion, Dividend, Exercise, Heston, Market, Note,
+    Point, Rate, Right, Surface, Underlying, Volatility,
 };
 
 /// A caller's own diffusion, whose drift is not the carry.
@@ -90,6 +90,18 @@ pub fn rich_problems() -> Vec<Problem> {
     let own = Asset::new(100.0, Volatility::Custom(Arc::new(Reverting)));
     let mixed = on(Rate::Flat(0.05), vec![paying, own, assets[2].clone()], Some(matrix(0.6, -0.3, 0.1)));
     stochastic.chain(on(rate.clone(), assets.clone(), Some(matrix(0.6, -0.3, 0.1)))).chain(mixed).collect()
+}
+
+/// Notes with a barrier, a trigger and an autocall on every rich problem's market, with an observation that ends the third step.
+pub fn notes() -> Vec<Problem> {
+    let notes = rich_problems().into_iter().step_by(2).map(|Problem { trade, .. }| {
+        let mut note = Note::new(vec![0.5, 0.75, 1.0], 0.02);
+        (note.coupon_trigger, note.memory, note.autocall_level) = (Some(90.0), true, Some(110.0));
+        let barrier = Barrier::new(BarrierKind::DownAndIn, 80.0, vec![0.25, 0.75, 1.0]);
+        let trade = trade.with_terms(|terms| (terms.note, terms.barrier) = (Some(note), Some(barrier)));
+        Problem::new(&trade, trade.calendar().timeline(1, 1), &Start::TODAY)
+    });
+    notes.collect()
 }
 
 /// A block of states from the law at `date`.

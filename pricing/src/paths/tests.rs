@@ -6,7 +6,7 @@ use crate::basis::{Basis, Conditions, General};
 use crate::market::AssetDynamics;
 use crate::math::{Purpose, Streams};
 use crate::model::Start;
-use crate::paths::examples::{problems, rich_problems, states_at};
+use crate::paths::examples::{notes, problems, rich_problems, states_at};
 use crate::simd::*;
 use crate::timeline::Calendar;
 
@@ -19,7 +19,7 @@ fn every_shock_has_mean_zero_given_the_state() {
         (problem.layout, problem.basis) = (basis.layout(), Box::new(basis));
         problem
     });
-    for problem in problems().into_iter().chain(rich_problems()).chain(general) {
+    for problem in problems().into_iter().chain(rich_problems()).chain(general).chain(notes()) {
         // The step after any drop.
         let date = if problem.timeline.is_drop(2) { 3 } else { 2 };
         let mut normals = Streams::new(11, Purpose::Lower).normals(0);

@@ -10,6 +10,7 @@ mod greeks;
 mod hard_models;
 mod limits;
 mod markets;
+mod notes;
 mod oracle;
 mod pde;
 mod properties;

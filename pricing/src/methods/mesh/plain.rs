@@ -211,13 +211,7 @@ mod tests {
             assets: vec![asset(0), asset(1)],
             correlation: Some(Correlation::Uniform(rho)),
         };
-        let contract = Contract {
-            right: Right::Put,
-            on: Underlying::Min,
-            strike: 1.0,
-            maturity: 0.5,
-            exercise: Exercise::Count(2),
-        };
+        let contract = Contract::new(Right::Put, Underlying::Min, 1.0, 0.5, Exercise::Count(2));
         let trade = Trade::new(&contract, &market).unwrap();
         let (problem, watch) =
             (Problem::new(&trade, trade.calendar().timeline(1, 1), &Start::TODAY), Watch::default());
@@ -254,13 +248,7 @@ mod tests {
         let (paths, dates, h, rate, rho, radius) = (150, 4, 0.25, 0.05, 0.4, 40.0);
         let (spots, volatilities, yields) = ([100.0, 95.0], [0.3, 0.2], [0.1, 0.02]);
         let assets = [0, 1].map(|i| Asset::lognormal(spots[i], volatilities[i], yields[i]));
-        let contract = Contract {
-            right: Right::Call,
-            on: Underlying::Max,
-            strike: 98.0,
-            maturity: 1.0,
-            exercise: Exercise::Count(dates),
-        };
+        let contract = Contract::new(Right::Call, Underlying::Max, 98.0, 1.0, Exercise::Count(dates));
         let trade = Trade::new(
             &contract,
             &Market {
