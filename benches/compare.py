@@ -1,9 +1,6 @@
 """Snell beside QuantLib, the published intervals and, if given, the NumPy yardsticks. One thread each."""
 
 import argparse
-import json
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +8,7 @@ from typing import Any
 
 import QuantLib as ql
 from contracts import Request, max_call, put
-from product import price, table, typical
+from product import price, table, typical, yardstick
 
 # Becker, Cheridito and Jentzen (2019), tables 1 and 2: 95% intervals at spot 100.
 EQUAL = {2: (13.880, 13.910), 5: (26.138, 26.174), 10: (38.300, 38.367), 50: (69.560, 69.945)}
@@ -103,13 +100,6 @@ def against_quantlib() -> Iterator[list[object]]:
             f"{run.seconds:.3f}",
             f"{seconds / run.seconds:.0f}",
         ]
-
-
-def yardstick(script: Path, *arguments: int) -> dict[str, float]:
-    figures: dict[str, float] = json.loads(
-        subprocess.check_output([sys.executable, script, *map(str, arguments)])
-    )
-    return figures
 
 
 def against_yardsticks(folder: Path) -> Iterator[list[object]]:

@@ -84,4 +84,82 @@ def label(request: Request) -> str:
     contract = request["contract"]
     kind = "spread" if min(contract.get("weights", [0])) < 0 else contract.get("on", "single")
     assets = len(request["market"]["assets"])
-    return f"{kind} {contract['right']}, {assets} assets, {contract['exercise_count']} dates"
+    if "note" in contract:
+        model = "local volatility" if "local_volatility" in request["market"]["assets"][0] else "lognormal"
+        observations = contract["barrier"]["observation_count"]
+        return f"{assets} assets, {contract['maturity']} years, {observations} observations, {model}"
+    return f"{kind} {contract['right']}, {assets} assets, {contract.get('exercise_count', 'all')} dates"
+
+
+def in_market(
+    contract: Request, rate: float, assets: list[tuple[float, float, float]], *pairs: float
+) -> Request:
+    """On two or three assets, each a spot, a volatility and a yield, with the correlations 01, 02 and 12."""
+    rho = dict(zip([(0, 1), (0, 2), (1, 2)], pairs, strict=False))
+    places = range(len(assets))
+    matrix = [[rho.get((min(i, j), max(i, j)), 1.0) for j in places] for i in places]
+    quotes = [dict(zip(["spot", "volatility", "dividend_yield"], asset, strict=True)) for asset in assets]
+    return {"contract": contract, "market": {"rate": rate, "assets": quotes, "correlation_matrix": matrix}}
+
+
+def worst_of(
+    fixings: list[float], maturity: float, note: Request, level: float, observations: int
+) -> Request:
+    """The contract of a note of 100 on the worst performance, with a knock-in put at 100%."""
+    barrier = {"kind": "down_and_in", "level": level, "observation_count": observations}
+    terms = {"on": "min", "strike": 1, "notional": 100, "initial_fixings": fixings, "maturity": maturity}
+    return terms | {"note": note, "barrier": barrier}
+
+
+def convertible(assets: int, correlation: float) -> Request:
+    """The callable barrier reverse convertible of Becker, Cheridito and Jentzen (2019)."""
+    note = {"coupon": 0.07 / 12, "payment_count": 12, "issuer_call": True}
+    asset = {"spot": 100, "volatility": 0.2, "dividends": [{"time": 0.5, "fraction": 0.05}]}
+    market = {"rate": 0, "correlation": correlation, "assets": [asset] * assets}
+    return {"contract": worst_of([100] * assets, 1, note, 0.7, 252), "market": market}
+
+
+def knock_out(assets: int) -> Request:
+    """The max-call of Desai, Farias and Moallemi (2012), which goes out at 170."""
+    request = max_call(assets)
+    barrier = {"kind": "up_and_out", "level": 170, "observation_count": 54}
+    request["contract"] |= {"exercise_count": 54, "barrier": barrier}
+    request["market"]["assets"] = [{"spot": 100, "volatility": 0.2}] * assets
+    return request
+
+
+def random_american(rng: random.Random) -> Request:
+    """Like `random_request`, on at least three assets."""
+    while len((request := random_request(rng))["market"]["assets"]) < 3:
+        pass
+    del request["contract"]["exercise_count"]
+    request["contract"]["exercise"] = "american"
+    return request
+
+
+def random_note(rng: random.Random) -> Request:
+    """On 2 to 6 assets for 1 to 5 years. In a third of them, the assets have a skewed local volatility."""
+    assets, years, is_skewed = rng.randint(2, 6), rng.randint(1, 5), rng.random() < 1 / 3
+    a_year, call = rng.choice([2, 4, 12]), rng.choice(["issuer", "auto", "both"])
+    note: Request = {"coupon": rng.uniform(0.04, 0.14) / a_year, "payment_count": a_year * years}
+    note |= {"issuer_call": call != "auto", "callable_from": rng.choice([0, 0.5])}
+    if call != "issuer":
+        note["autocall_level"] = rng.uniform(0.95, 1.1)
+    if rng.random() < 0.6:
+        note |= {"coupon_trigger": rng.uniform(0.6, 0.85), "memory": rng.random() < 0.5}
+    quotes: list[Request] = []
+    for _ in range(assets):
+        volatility = rng.uniform(0.15, 0.4)
+        skew = [[volatility * factor for factor in (1.6, 1.25, 1, 0.9)]]
+        surface = {"times": [0], "spots": [40, 70, 100, 140], "values": skew}
+        model: Request = {"local_volatility": surface} if is_skewed else {"volatility": volatility}
+        quotes.append({"spot": rng.uniform(85, 115), "dividend_yield": rng.uniform(0, 0.04)} | model)
+    observations = rng.choice([1, a_year * years, 252 * years])
+    return {
+        "contract": worst_of([100] * assets, years, note, rng.uniform(0.5, 0.7), observations),
+        "market": {
+            "rate": rng.uniform(0.01, 0.05),
+            "correlation_matrix": random_correlation(rng, assets),
+            "assets": quotes,
+        },
+    }

@@ -1,12 +1,20 @@
 """How many 95% intervals hold an exact value, over many seeds, for each method."""
 
 import argparse
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
-from contracts import AMERICAN_PUT, Request, heston_put, max_call, put
-from product import price, table
+from contracts import (
+    AMERICAN_PUT,
+    Request,
+    convertible,
+    heston_put,
+    in_market,
+    knock_out,
+    max_call,
+    put,
+    worst_of,
+)
+from product import price_all, table
 
 CEV_PUT = AMERICAN_PUT | {
     "market": {"rate": 0.08, "assets": [{"spot": 90, "volatility": 0.3, "cev": {"beta": 0}}]}
@@ -63,10 +71,72 @@ CASES = {
     "American Heston": (heston_put("american"), 6.03143),
 }
 
+AMERICAN = {"strike": 100, "maturity": 1, "exercise": "american"}
+QUARTERLY = {"payment_count": 8, "callable_from": 0.5}
+CALLABLE = QUARTERLY | {"coupon": 0.03, "coupon_trigger": 0.7, "issuer_call": True}
+PHOENIX = QUARTERLY | {"coupon": 0.025, "coupon_trigger": 0.75, "memory": True, "autocall_level": 1}
+# By tensor grids, for the Americans extrapolated in the dates. These run at their default widths.
+AT_DEFAULTS = {
+    "American max-call, 3": (
+        in_market(
+            AMERICAN | {"right": "call", "on": "max", "maturity": 2},
+            0.033,
+            [(103.3, 0.23, 0.059), (109.5, 0.39, 0.099), (107.6, 0.33, 0.072)],
+            0.468,
+            0.199,
+            0.13,
+        ),
+        37.349071,
+    ),
+    "American min-put, 3": (
+        in_market(
+            AMERICAN | {"right": "put", "on": "min"},
+            0.053,
+            [(90.1, 0.24, 0.001), (111.6, 0.19, 0.035), (110.7, 0.17, 0.031)],
+            0.377,
+            0.214,
+            0.228,
+        ),
+        13.82792,
+    ),
+    "American basket put, 3": (
+        in_market(
+            AMERICAN | {"right": "put", "on": "basket", "weights": [0.4, 0.35, 0.25]},
+            0.042,
+            [(110.4, 0.3, 0.023), (96.4, 0.38, 0.035), (93.8, 0.33, 0.009)],
+            0.513,
+            0.319,
+            0.463,
+        ),
+        9.081753,
+    ),
+    "Callable note, 2": (
+        in_market(
+            worst_of([90.4, 108.9], 2, CALLABLE, 0.6, 1),
+            0.036,
+            [(97.7, 0.17, 0.013), (96, 0.21, 0.008)],
+            0.12,
+        ),
+        102.024951,
+    ),
+    "Autocall with memory, 3": (
+        in_market(
+            worst_of([105.1, 109.4, 104], 2, PHOENIX, 0.6, 24),
+            0.04,
+            [(107.6, 0.3, 0.029), (108.9, 0.4, 0.031), (104.9, 0.34, 0.009)],
+            0.165,
+            0.43,
+            0.289,
+        ),
+        80.014313,
+    ),
+    "Convertible, 2": (convertible(2, 0.6), 98.247043),
+    "Knock-out, 2": (knock_out(2), 31.081803),
+}
+
 
 def held(request: Request, value: float, seeds: int) -> str:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = list(pool.map(lambda seed: price(request, seed=seed), range(seeds)))
+    runs = price_all(request | {"seed": seed} for seed in range(seeds))
     return f"{100 * sum(run.holds(value) for run in runs) / seeds:.1f}%"
 
 
@@ -82,4 +152,6 @@ def rows(seeds: int) -> Iterator[list[object]]:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seeds", type=int, default=200)
-table(["Method", "Width", *CASES], rows(parser.parse_args().seeds))
+seeds = parser.parse_args().seeds
+table([*AT_DEFAULTS], [[held(request, value, seeds) for request, value in AT_DEFAULTS.values()]])
+table(["Method", "Width", *CASES], rows(seeds))

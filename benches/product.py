@@ -3,8 +3,10 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +45,20 @@ def price(request: Request, threads: int = 1, **fields: Any) -> Run:
     if done.returncode:
         raise RuntimeError(done.stdout + done.stderr)
     return Run(json.loads(done.stdout), seconds, int(done.stderr.split()[-1]) / 1024)
+
+
+def price_all(requests: Iterable[Request], **fields: Any) -> list[Run]:
+    """One thread each, and as many at once as there are cores to spare."""
+    with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) - 1)) as pool:
+        return list(pool.map(lambda request: price(request, **fields), requests))
+
+
+def yardstick(script: Path, *arguments: int) -> dict[str, float]:
+    """What a NumPy script prints."""
+    figures: dict[str, float] = json.loads(
+        subprocess.check_output([sys.executable, script, *map(str, arguments)])
+    )
+    return figures
 
 
 def typical(request: Request, threads: int = 1, seeds: int = 5, **fields: Any) -> Run:

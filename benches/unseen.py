@@ -4,23 +4,25 @@ import argparse
 import random
 import statistics
 
-from contracts import label, random_request
-from product import price, table
+from contracts import label, put, random_american, random_note, random_request
+from product import price, price_all, table
+
+KINDS = {"bermudan": random_request, "american": random_american, "note": random_note}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "--draw", type=int, required=True, help="the seed of the contracts; a new one gives new contracts"
 )
 parser.add_argument("--contracts", type=int, default=50)
-parser.add_argument("--threads", type=int, default=1)
+parser.add_argument("--kind", choices=KINDS, default="bermudan")
 parser.add_argument("--method", default="auto")
 options = parser.parse_args()
 
 rng = random.Random(options.draw)
-requests = [random_request(rng) for _ in range(options.contracts)]
-runs = [price(request, options.threads, method=options.method) for request in requests]
+requests = [KINDS[options.kind](rng) for _ in range(options.contracts)]
+runs = price_all(requests, method=options.method)
 # What the process takes before any pricing: an option that expires now.
-idle = price(requests[0] | {"contract": requests[0]["contract"] | {"maturity": 0}}).peak_megabytes
+idle = price(put(1) | {"contract": put(1)["contract"] | {"maturity": 0}}).peak_megabytes
 
 slowest = sorted(zip(requests, runs, strict=True), key=lambda pair: -pair[1].seconds)[:6]
 table(
