@@ -378,8 +378,7 @@ fn a_note_in_a_book_gets_the_price_of_its_request() {
     let barrier = json!({"kind": "down_and_in", "level": 0.65, "observation_count": 12});
     let contract = json!({"on": "min", "initial_fixings": [110, 90], "strike": 1, "notional": 1000, "expiry": "2027-12-17",
         "barrier": barrier, "note": {"payment_count": 4, "coupon": 0.025, "issuer_call": true}});
-    let batch =
-        json!({"market": example("market"), "items": [{"assets": ["ACME", "BOLT"], "contract": contract}]});
+    let batch = json!({"market": example("market"), "items": [{"id": "n", "assets": ["ACME", "BOLT"], "contract": contract}]});
     let reply = Service::start(&[]).post("/v1/batch", &batch).ok();
     assert_eq!(
         book.column("price")[0].parse(),

@@ -38,7 +38,7 @@ fn unknown_and_mistyped_fields_are_named() {
             ("/market/assets/1/vol", json!(0.2), "market.assets[1].vol", "`volatility`"),
             ("/settings/paths", json!(100), "settings.paths", "unknown field"),
             ("/contract/right", json!("straddle"), "contract.right", "`call` or `put`"),
-            ("/contract/right", json!(null), "contract.right", "expected a string"),
+            ("/contract/right", json!(null), "contract.right", "is required"),
             ("/method", json!(1), "method", "expected a string"),
             ("/settings/basis", json!({"tailored": null}), "settings.basis", "expected a string"),
             ("/contract/strike", json!("100"), "contract.strike", "expected a number"),

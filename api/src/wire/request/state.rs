@@ -28,6 +28,7 @@ pub struct State {
     #[schema(minimum = 0, maximum = 25, example = 0.04)]
     variance: Option<f64>,
     /// For a contract with a barrier that is not yet touched: whether it has been by then, that time's observation included.
+    #[schema(example = false)]
     touched: Option<bool>,
     /// For a note with memory: the coupons that are still missed after that time's payment.
     #[serde(default, deserialize_with = "whole")]

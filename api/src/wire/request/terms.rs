@@ -36,6 +36,7 @@ pub struct Barrier {
     #[schema(example = json!(["2027-06-18", "2027-12-17"]))]
     pub(super) observation_dates: Option<List<Date, MAX_DATES>>,
     /// Whether it has been touched already. The default is `false`.
+    #[schema(example = false)]
     touched: Option<bool>,
 }
 
@@ -63,6 +64,7 @@ pub struct Note {
     #[schema(minimum = 0, maximum = 1e15, example = 0.7)]
     coupon_trigger: Option<f64>,
     /// Whether a paid coupon brings all the missed ones with it. The default is `false`.
+    #[schema(example = false)]
     memory: Option<bool>,
     /// With `memory`: the coupons that are missed so far. The default is 0.
     #[serde(default, deserialize_with = "whole")]
@@ -72,6 +74,7 @@ pub struct Note {
     #[schema(minimum = 0, maximum = 1e15, example = 1)]
     autocall_level: Option<f64>,
     /// Whether the issuer may end the note on a payment date, which it does where that costs it less. The default is `false`.
+    #[schema(example = false)]
     issuer_call: Option<bool>,
     /// The years from now at which either kind of call becomes possible. The default is the first payment.
     #[schema(maximum = 100, example = 0.5)]
