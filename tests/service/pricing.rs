@@ -26,7 +26,9 @@ fn sending_back_method_settings_and_seed_gives_the_same_reply() {
     let (first, second) = (Service::start(&["--threads", "2"]), Service::start(&["--threads", "3"]));
     let american = with(example("american-put"), "/accuracy", json!({"width": 0.3, "time_limit_ms": 60_000}));
     let american = with(american, "/method", json!("ls"));
-    for request in METHODS.map(max_call).into_iter().chain([max_call("auto"), american]) {
+    let by_auto = with(example("spread-call"), "/accuracy", json!({"width": 0.3, "time_limit_ms": 60_000}));
+    let by_auto = with(by_auto, "/method", json!("auto"));
+    for request in METHODS.map(max_call).into_iter().chain([by_auto, american]) {
         let mut request = with(request, "/seed", json!(11));
         let reply = without_cost(first.post("/v1/price", &request).ok());
         for field in ["method", "settings", "seed"] {

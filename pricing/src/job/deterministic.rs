@@ -3,14 +3,14 @@
 use super::{Engine, Job};
 use crate::contract::Vanilla;
 use crate::math::normal;
-use crate::solvers::{Solution, Solver, Wanted, formula, integral, pde};
+use crate::solvers::{Solution, Solver, Wanted, formula};
 use crate::watch::Clock;
 use crate::{
     Estimate, Interval, IntervalKind, Method, Request, Scenario, ScenarioValue, Stopped, Timings, Valuation,
     Watch,
 };
 
-/// The default width is the larger of these shares of the price and of the spot.
+/// The default width is the larger of these shares of the price, for each factor, and of the largest spot.
 const SHARE_OF_PRICE: f64 = 1e-4;
 const SHARE_OF_SPOT: f64 = 1e-7;
 
@@ -25,7 +25,9 @@ impl Job {
     }
 
     fn default_width(&self, value: f64) -> f64 {
-        (SHARE_OF_PRICE * value).max(SHARE_OF_SPOT * self.trade.market.assets[0].spot)
+        let market = &self.trade.market;
+        let spot = market.assets.iter().map(|asset| asset.spot).fold(0.0, f64::max);
+        (SHARE_OF_PRICE * market.factors().min(2) as f64 * value).max(SHARE_OF_SPOT * spot)
     }
 
     pub(super) fn price_without_sampling(&self, watch: &Watch) -> Result<Valuation, Stopped> {
@@ -94,20 +96,18 @@ impl Job {
         let (option, greeks) = (self.option(), self.request.greeks);
         if let Some(value) = self.route.formula {
             let sensitivities = greeks.then(|| formula::sensitivities(option, value));
-            return Ok((Solution { value, error: 0.0, sensitivities }, self.request.method));
+            return Ok((Solution::new(value, 0.0, sensitivities), self.request.method));
         }
+        let wanted = Wanted { greeks, by_yield: self.trade.is_geometric_mean(), by_pair: false };
         // Where even the default width is missed, the boundary is in doubt.
+        let narrower = |value| width(value).min(self.default_width(value));
         if self.route.engine == Engine::Solver(Solver::Integral)
-            && let Some(solution) =
-                integral::solve(option, |value| width(value).min(self.default_width(value)), greeks)
+            && let Some(solution) = Solver::Integral.solve(option, narrower, wanted, clock)?
             && 2.0 * solution.error <= self.default_width(solution.value)
         {
             return Ok((solution, Method::Integral));
         }
-        Ok((
-            pde::solve(option, width, Wanted { greeks, by_yield: self.trade.is_geometric_mean() }, clock)?,
-            Method::Pde,
-        ))
+        Ok((Solver::Pde.solve(option, width, wanted, clock)?.expect("pde always answers"), Method::Pde))
     }
 
     /// The contract takes its own route in the moved market, which may be sampled.

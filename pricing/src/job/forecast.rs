@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Engine, Job};
 use crate::planner::{CostEstimate, ProblemSize, seconds_here};
-use crate::solvers::{Solver, integral, pde};
+use crate::solvers::Solver;
 use crate::{Forecast, Method};
 
 /// Nominal seconds of a search's first fits and samples, whose blocks are few and cold.
@@ -31,7 +31,7 @@ impl Job {
                 // States that the rule has not seen take another.
                 return self.scaled(engine, CostEstimate::fixed(costs.fit, 2 * costs.bytes), width, threads);
             }
-            (Engine::Solver(Solver::Pde), Some(option)) => pde::cost(option, relative_width, false),
+            (Engine::Solver(Solver::Pde), Some(option)) => Solver::Pde.cost(option, relative_width, false),
             // It fits nothing, and prices each state as it comes.
             _ => FORMULA,
         };
@@ -41,10 +41,7 @@ impl Job {
     /// The method that `auto` takes, and a forecast for each method that can price the contract.
     pub fn compare(&self, threads: usize) -> (Method, Vec<Forecast>) {
         let able = Engine::ALL.into_iter().filter(|engine| engine.obstacle(&self.trade).is_none());
-        (
-            Engine::recommended(&self.request, &self.trade).method(),
-            able.map(|engine| self.forecast_by(engine, threads)).collect(),
-        )
+        (self.recommended().method(), able.map(|engine| self.forecast_by(engine, threads)).collect())
     }
 
     fn forecast_by(&self, engine: Engine, threads: usize) -> Forecast {
@@ -72,9 +69,8 @@ impl Job {
         }
         let (width, relative_width) = self.typical_width();
         let (seconds, bytes) = match (engine, self.trade.vanilla().filter(|_| !has_formula)) {
-            (Engine::Solver(Solver::Integral), Some(_)) => integral::cost(relative_width, request.greeks),
-            (_, Some(option)) => pde::cost(option, relative_width, request.greeks),
-            (_, None) => FORMULA,
+            (Engine::Solver(solver), Some(option)) => solver.cost(option, relative_width, request.greeks),
+            _ => FORMULA,
         };
         self.scaled(
             engine,
@@ -85,7 +81,7 @@ impl Job {
     }
 
     /// A deterministic method's width for an option at the money: in the trade's unit, and as a share of the value.
-    fn typical_width(&self) -> (f64, f64) {
+    pub(super) fn typical_width(&self) -> (f64, f64) {
         let value = (0.4 * self.trade.market.typical_deviation(0.0)).clamp(1e-6, 1.0);
         (self.numerical_width(value), self.numerical_width(value) / value)
     }

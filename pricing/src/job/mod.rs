@@ -18,7 +18,7 @@ use crate::contract::Trade;
 use crate::market::{check_surfaces, repair_rounding};
 use crate::methods::SampledMethod;
 use crate::planner::{Pilot, Planner};
-use crate::{Refusal, Request, Scenario, Stopped, Valuation, Watch};
+use crate::{Method, Refusal, Request, Scenario, Stopped, Valuation, Watch};
 
 /// A request that has passed every check. Its work runs on the current rayon pool.
 pub struct Job {
@@ -61,14 +61,18 @@ impl Job {
     }
 
     fn routed(request: Request, trade: Trade, memory_budget: usize) -> Self {
-        Self {
+        let mut job = Self {
             route: Route::of(&request, &trade),
             request,
             trade,
             warnings: vec![],
             memory_budget,
             pilot: OnceLock::new(),
+        };
+        if job.request.method == Method::Auto {
+            job.route.engine = job.recommended();
         }
+        job
     }
 
     /// Prices. At the time limit it returns the interval reached so far, so the only error is [`Stopped::Cancelled`].

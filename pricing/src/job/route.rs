@@ -1,5 +1,6 @@
 //! Which engine answers a request.
 
+use super::Job;
 use crate::contract::{Trade, Vanilla};
 use crate::methods::SampledMethod;
 use crate::solvers::{Solver, formula};
@@ -51,8 +52,8 @@ impl Engine {
         }
     }
 
-    /// What `auto` takes: a solver where one can, and otherwise `ls`, whose rule is the best at a given effort.
-    pub fn recommended(request: &Request, trade: &Trade) -> Self {
+    /// A solver where one can, and otherwise `ls`, whose rule is the best at a given effort.
+    fn preferred(request: &Request, trade: &Trade) -> Self {
         let solves = |engine: &Self| matches!(engine, Self::Solver(_)) && engine.obstacle(trade).is_none();
         let solver = Self::ALL.into_iter().find(solves).filter(|_| !request.settings.fix_sampling());
         solver.unwrap_or(Self::Sampled(SampledMethod::Ls))
@@ -62,7 +63,7 @@ impl Engine {
 /// Refuses a method that was asked for by name and cannot price the trade, and a trade that none can.
 pub fn check(request: &Request, trade: &Trade) -> Result<(), Refusal> {
     if let Some(input) = Engine::named(request.method).and_then(|engine| engine.obstacle(trade)) {
-        let able = Engine::recommended(request, trade).method().name();
+        let able = Engine::preferred(request, trade).method().name();
         let message = format!(
             "{} cannot take {input}; auto chooses a method that can, which is {able}",
             request.method.name()
@@ -76,6 +77,38 @@ pub fn check(request: &Request, trade: &Trade) -> Result<(), Refusal> {
     Ok(())
 }
 
+impl Job {
+    /// What `auto` takes. Only `pde` on two factors can be slower than sampling. Its default width is the narrower, so
+    /// it then gives way only to a `width` that was asked for, or to the time limit.
+    pub(super) fn recommended(&self) -> Engine {
+        /// Nominal seconds within which no sampled price ends.
+        const QUICK: f64 = 0.01;
+        let (request, preferred) = (&self.request, Engine::preferred(&self.request, &self.trade));
+        if preferred != Engine::Solver(Solver::Pde)
+            || self.trade.market.factors() == 1
+            || self.route.formula.is_some()
+        {
+            return preferred;
+        }
+        let (one, _) = Solver::Pde.cost(self.option(), self.typical_width().1, request.greeks);
+        let seconds = one * (1 + request.scenarios.len()) as f64;
+        let allowed = if request.accuracy.width.is_some() {
+            0.0
+        } else {
+            request.accuracy.time_limit.as_secs_f64() / 2.0
+        };
+        if seconds <= allowed.max(QUICK) {
+            return preferred;
+        }
+        let planner = self.planner(SampledMethod::Ls);
+        let cost = planner.check().is_ok().then(|| self.sampling_cost(&planner));
+        match cost.is_some_and(|cost| cost.reaches_width && cost.seconds < seconds) {
+            true => Engine::Sampled(SampledMethod::Ls),
+            false => preferred,
+        }
+    }
+}
+
 impl Route {
     /// A method that was asked for by name runs even where a formula is known, unless nothing is left to chance.
     /// Without early exercise, `integral` is the formula.
@@ -83,7 +116,7 @@ impl Route {
         let left_to_snell = request.method == Method::Auto && !request.settings.fix_sampling();
         let by_formula = |option: Vanilla| match request.method {
             _ if !left_to_snell && request.method != Method::Integral => None,
-            _ if formula::is_held_to_maturity(option) => Some(option.european_on(&trade.market.assets[0])),
+            _ if formula::is_black(option) => Some(option.european_on(&trade.market.assets[0])),
             // The limits take longer to compare than they could save here.
             _ if Solver::Integral.obstacle(option).is_none() => None,
             _ => option.pinned_value(),
@@ -92,7 +125,7 @@ impl Route {
         let named = Engine::named(request.method).filter(|engine| engine.obstacle(trade).is_none());
         Self {
             formula: trade.vanilla().and_then(|option| option.certain_value().or_else(|| by_formula(option))),
-            engine: named.unwrap_or_else(|| Engine::recommended(request, trade)),
+            engine: named.unwrap_or_else(|| Engine::preferred(request, trade)),
         }
     }
 }

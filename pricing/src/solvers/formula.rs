@@ -5,8 +5,13 @@ use crate::market::AssetDynamics;
 use crate::math::normal::{cdf, density};
 use crate::{Estimate, Exercise, Right, SAME_TIME};
 
-/// Whether an option on one lognormal asset is worth its European value: it cannot be exercised early, or what the
-/// holder would receive never earns more than what the holder would give.
+/// Whether Black's formula gives the value.
+pub fn is_black(option: Vanilla) -> bool {
+    option.market.is_gaussian() && is_held_to_maturity(option)
+}
+
+/// Whether an option on one asset is worth its European value: it cannot be exercised early, or what the holder would
+/// receive never earns more than what the holder would give.
 pub fn is_held_to_maturity(option: Vanilla) -> bool {
     let ([asset], Shape::Extremum { .. }) = (option.market.assets.as_slice(), option.payoff.shape()) else {
         return false;
@@ -18,7 +23,7 @@ pub fn is_held_to_maturity(option: Vanilla) -> bool {
     );
     let ((_, received), (given, _)) =
         if option.payoff.right == Right::Put { (cash, yields) } else { (yields, cash) };
-    asset.is_gaussian() && (first >= option.market.maturity - SAME_TIME || received <= given.min(0.0))
+    first >= option.market.maturity - SAME_TIME || asset.dividends.is_empty() && received <= given.min(0.0)
 }
 
 /// The derivatives of a value that is certain, European, or pinned between the no-arbitrage limits. The last is

@@ -1,11 +1,20 @@
-//! Values without sampling: formulas, and two deterministic engines for an option on one asset.
+//! Values without sampling, for an option on one or two factors.
+//!
+//! | Method | One factor | Two factors |
+//! |---|---|---|
+//! | `integral` | [`integral`], for an American in a flat market | [`fourier`], for a Heston European |
+//! | `pde` | [`pde`] | [`adi`] |
 
+mod adi;
+mod finite_differences;
 pub mod formula;
-pub mod integral;
-pub mod pde;
+mod fourier;
+mod integral;
+mod pde;
 
 use crate::contract::{Sensitivities, Shape, Vanilla};
-use crate::{State, Stopped, Volatility, Watch};
+use crate::watch::Clock;
+use crate::{Heston, State, Stopped, Volatility};
 
 /// A method that samples nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +29,8 @@ pub struct Wanted {
     pub greeks: bool,
     /// See [`Sensitivities::yield_rho`].
     pub by_yield: bool,
+    /// See [`Solution::of_pair`].
+    pub by_pair: bool,
 }
 
 /// In the option's unit. `value ± error` holds the true value.
@@ -27,34 +38,93 @@ pub struct Wanted {
 pub struct Solution {
     pub value: f64,
     pub error: f64,
-    /// Where they were asked for.
+    /// Where they were asked for, and there was time.
     pub sensitivities: Option<Sensitivities>,
+    /// Likewise, of an option on two assets that is held. Both are zero where it is exercised.
+    pub of_pair: Option<PairSensitivities>,
+}
+
+/// The derivatives that take both of two assets.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "no reply shows them"))]
+pub struct PairSensitivities {
+    /// `∂²V/∂S₁∂S₂`
+    pub cross_gamma: f64,
+    /// `∂V/∂ρ`
+    pub correlation: f64,
+}
+
+impl Solution {
+    pub fn new(value: f64, error: f64, sensitivities: Option<Sensitivities>) -> Self {
+        Self { value, error, sensitivities, of_pair: None }
+    }
 }
 
 impl Solver {
     /// The input that keeps it from pricing the option.
     pub fn obstacle(self, option: Vanilla) -> Option<&'static str> {
-        let [asset] = option.market.assets.as_slice() else {
-            return Some("several assets, other than their geometric mean");
-        };
-        match asset.volatility {
-            _ if !matches!(option.payoff.shape(), Shape::Extremum { .. }) => Some("a negative weight"),
-            Volatility::Custom(_) => Some("a diffusion of the caller's own"),
-            _ if asset.volatility.factors() > 1 => Some(asset.volatility.field()),
-            _ if asset.dividends.iter().any(|dividend| dividend.fraction > 0.0) => {
-                Some("proportional dividends")
+        match (option.market.assets.as_slice(), option.payoff.shape()) {
+            (_, Shape::Other) => Some("an underlying of the caller's own"),
+            ([_], Shape::Basket { .. }) => Some("a negative weight"),
+            ([asset], _) => match asset.volatility {
+                Volatility::Custom(_) => Some("a diffusion of the caller's own"),
+                _ if self == Self::Pde => None,
+                Volatility::Heston(_) => fourier::obstacle(option),
+                _ => integral::obstacle(option),
+            },
+            _ if self == Self::Integral => Some("several assets, other than their geometric mean"),
+            (assets @ [_, _], _) => {
+                let has_skew = assets.iter().any(|asset| !asset.volatility.is_lognormal());
+                has_skew.then_some("two assets whose volatility depends on the spot")
             }
-            _ if self == Self::Integral => integral::obstacle(option),
-            _ => None,
+            _ => Some("more than two assets, other than their geometric mean"),
+        }
+    }
+
+    /// Refines until `2 · error ≤ width(value)`, time is out, or more cannot help, and returns its best unless it is
+    /// cancelled. `None` where `integral` finds no exercise boundary.
+    pub fn solve(
+        self,
+        option: Vanilla,
+        width: impl Fn(f64) -> f64,
+        wanted: Wanted,
+        clock: Clock,
+    ) -> Result<Option<Solution>, Stopped> {
+        match (self, heston(option)) {
+            (Self::Integral, None) => Ok(integral::solve(option, width, wanted.greeks)),
+            (Self::Integral, Some(heston)) => Ok(Some(fourier::solve(option, heston, width, wanted.greeks))),
+            (Self::Pde, _) if option.market.factors() == 1 => {
+                pde::solve(option, width, wanted, clock).map(Some)
+            }
+            (Self::Pde, _) => adi::solve(option, width, wanted, clock).map(Some),
+        }
+    }
+
+    /// Nominal seconds and bytes of a price whose width is this share of it.
+    pub fn cost(self, option: Vanilla, relative_width: f64, greeks: bool) -> (f64, usize) {
+        match (self, option.market.factors()) {
+            (Self::Integral, 1) => integral::cost(relative_width, greeks),
+            (Self::Integral, _) => fourier::COST,
+            (Self::Pde, 1) => pde::cost(option, relative_width, greeks),
+            (Self::Pde, _) => adi::cost(option, relative_width, greeks),
         }
     }
 
     /// For each state, the value of not exercising then, as of that time. Spots are the option's.
-    pub fn continuation(self, option: Vanilla, states: &[State], watch: &Watch) -> Result<Vec<f64>, Stopped> {
-        let states: Vec<_> = states.iter().map(|state| (state.time, state.spots[0])).collect();
-        match self {
-            Self::Integral => integral::continuation(option, &states, watch),
-            Self::Pde => pde::continuation(option, &states, watch),
+    pub fn continuation(self, option: Vanilla, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
+        let moments = || states.iter().map(|state| (state.time, state.spots[0])).collect::<Vec<_>>();
+        match (self, heston(option)) {
+            (Self::Integral, None) => integral::continuation(option, &moments(), clock),
+            (Self::Integral, Some(heston)) => fourier::continuation(option, heston, states, clock),
+            (Self::Pde, _) if option.market.factors() == 1 => pde::continuation(option, &moments(), clock),
+            (Self::Pde, _) => adi::continuation(option, states, clock),
         }
+    }
+}
+
+fn heston(option: Vanilla) -> Option<Heston> {
+    match option.market.assets[0].volatility {
+        Volatility::Heston(heston) => Some(heston),
+        _ => None,
     }
 }

@@ -40,7 +40,7 @@ fn every_method_agrees_with_pde() {
 
 #[test]
 fn two_assets_agree_with_a_lattice() {
-    let mut request = max_call(2).correlated(0.3);
+    let mut request = max_call(2).by(Method::Ls).correlated(0.3);
     request.market.assets[1] = asset(95.0, 0.3, 0.06);
     for on in [Underlying::Max, Underlying::Basket(vec![0.7, 0.4])] {
         request.contract.on = on;
@@ -88,7 +88,7 @@ fn a_small_spot_scenario_agrees_with_delta_under_cev() {
 
 #[test]
 fn a_geometric_mean_gives_the_greeks_of_each_asset() {
-    let mut request = max_call(2).correlated(0.3);
+    let mut request = max_call(2).by(Method::Ls).correlated(0.3);
     (request.contract.on, request.market.assets[1]) = (Underlying::Geometric, asset(95.0, 0.3, 0.06));
     let found = greeks(&request.clone().by(Method::Ls).within(0.05));
     let value = |spot: f64, volatility: f64| {

@@ -18,4 +18,5 @@ mod references;
 mod reproducibility;
 mod support;
 mod surfaces;
+mod two_factors;
 mod vanilla;

@@ -11,22 +11,22 @@ use snell_pricing::*;
 
 use crate::support::*;
 
-const AMERICAN: Exercise = Exercise::ANY_TIME;
+pub const AMERICAN: Exercise = Exercise::ANY_TIME;
 
 /// Struck at 100.
-fn option(right: Right, maturity: f64, exercise: Exercise, rate: f64, asset: Asset) -> Request {
+pub fn option(right: Right, maturity: f64, exercise: Exercise, rate: f64, asset: Asset) -> Request {
     single(right, 100.0, maturity, exercise, rate, asset).by(Method::Pde)
 }
 
-fn paying(asset: Asset, dividends: &[(f64, f64)]) -> Asset {
+pub fn paying(asset: Asset, dividends: &[(f64, f64)]) -> Asset {
     amend!(asset, dividends = dividends.iter().map(|&(time, amount)| Dividend::cash(time, amount)).collect())
 }
 
-fn modelled(spot: f64, volatility: Volatility) -> Asset {
+pub fn modelled(spot: f64, volatility: Volatility) -> Asset {
     amend!(asset(spot, 0.0, 0.0), volatility = volatility)
 }
 
-fn points(points: &[(f64, f64)]) -> Vec<Point> {
+pub fn points(points: &[(f64, f64)]) -> Vec<Point> {
     points.iter().map(|&(time, value)| Point { time, value }).collect()
 }
 
@@ -45,7 +45,7 @@ fn greeks(request: &Request) -> [f64; 5] {
 }
 
 #[track_caller]
-fn assert_within_a_third_of_a_percent<const N: usize>(got: [f64; N], wanted: [f64; N]) {
+pub fn assert_within_a_third_of_a_percent<const N: usize>(got: [f64; N], wanted: [f64; N]) {
     let close = got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() <= 3e-3 * wanted.abs());
     assert!(close, "{got:?} against {wanted:?}");
 }
@@ -126,6 +126,54 @@ fn negative_rates_give_two_boundaries() {
         let call = single(Call, spot, 3.0, AMERICAN, -0.05, asset(100.0, 0.1, -0.02)).by(Method::Pde);
         assert_prices(&call, price(&put(spot).within(1e-5)).price, 1e-5);
     }
+}
+
+#[test]
+fn rho_beside_the_lower_of_two_boundaries_matches_differences_of_prices() {
+    let put = |rate| option(Put, 3.0, AMERICAN, rate, asset(43.4, 0.1, -0.05));
+    let value = |rate| price(&put(rate).within(2e-6)).price;
+    assert_within_a_third_of_a_percent(
+        [greeks(&put(-0.02))[3]],
+        [(value(-0.01998) - value(-0.02002)) / 4e-5],
+    );
+}
+
+#[test]
+fn a_proportional_dividend_scales_the_spot() {
+    let share = |spot, dividends| amend!(asset(spot, 0.3, 0.0), dividends = dividends);
+    let black = |right, maturity, spot| {
+        price(&single(right, 100.0, maturity, Exercise::European, 0.05, share(spot, vec![]))).price
+    };
+    let paid = |time| share(100.0, vec![Dividend::proportional(time, 0.08)]);
+    assert_prices(&option(Put, 1.0, Exercise::European, 0.05, paid(0.4)), black(Put, 1.0, 92.0), 1e-9);
+    // An American call is exercised just before a drop at its maturity, and a put just after one that is due at once.
+    assert_prices(&option(Call, 1.0, AMERICAN, 0.05, paid(1.0)), black(Call, 1.0, 100.0), 1e-9);
+    let dropped =
+        price(&option(Put, 1.0, AMERICAN, 0.05, share(92.0, vec![])).by(Method::Integral).within(1e-6));
+    assert_prices(&option(Put, 1.0, AMERICAN, 0.05, paid(1e-7)), dropped.price, 1e-5);
+    // Cash that is paid before the fraction is cash paid after it, scaled.
+    let both = |cash| {
+        let mut dividends = vec![Dividend::proportional(0.5, 0.2), cash];
+        dividends.sort_by(|a, b| a.time.total_cmp(&b.time));
+        option(Call, 1.0, Exercise::European, 0.0, share(130.0, dividends))
+    };
+    assert_prices(
+        &both(Dividend::cash(0.5 - 1e-7, 5.0)),
+        price(&both(Dividend::cash(0.5, 4.0)).within(1e-5)).price,
+        1e-5,
+    );
+}
+
+#[test]
+fn a_large_grid_keeps_the_time_limit() {
+    let dividends: Vec<_> = (1..=1000).map(|k| (0.002_93 * f64::from(k), 0.01)).collect();
+    let request = option(Put, 3.0, Exercise::Count(5000), 0.08, paying(asset(100.0, 0.2, 0.0), &dividends));
+    let watch = Watch::default();
+    watch.hurry();
+    let hurried = Job::new(amend!(request.clone(), greeks = true), MEMORY).unwrap().price(&watch).unwrap();
+    let (full, Interval { low, high, .. }) = (price(&request).price, hurried.interval);
+    assert!(!hurried.converged && hurried.greeks.is_none() && low < full && full < high, "{hurried:?}");
+    assert!((hurried.price / full - 1.0).abs() < 0.01, "{hurried:?} against {full}");
 }
 
 #[test]
@@ -283,7 +331,7 @@ fn changed(request: &Request, change: impl FnOnce(&mut Contract, &mut Asset)) ->
     valuation
 }
 
-fn overlap(a: &Valuation, b: &Valuation) -> bool {
+pub fn overlap(a: &Valuation, b: &Valuation) -> bool {
     a.interval.low <= b.interval.high && b.interval.low <= a.interval.high
 }
 

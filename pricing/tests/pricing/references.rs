@@ -59,12 +59,12 @@ fn uneven_dates_baskets_and_spreads_match_grid_quadrature() {
     let times = Exercise::Times(vec![0.206, 0.649, 0.869, 1.092, 1.262, 1.486, 1.86]);
     let assets = vec![asset(103.0, 0.27, 0.018), asset(107.7, 0.36, 0.011)];
     let basket = request(Put, Underlying::Basket(vec![0.601, 0.399]), 100.0, 1.86, times, 0.047, assets);
-    assert_holds(&basket.correlated(-0.773).within(0.015), 2.75159, 3e-4);
+    assert_holds(&basket.by(Method::Ls).correlated(-0.773).within(0.015), 2.75159, 3e-4);
 
     let assets = vec![asset(98.2, 0.19, 0.051), asset(98.7, 0.379, 0.064)];
     let spread =
         request(Call, Underlying::Basket(vec![1.0, -1.0]), 1.0, 2.22, Exercise::Count(7), 0.066, assets);
-    assert_holds(&spread.correlated(0.345).within(0.03), 19.21924, 0.002);
+    assert_holds(&spread.by(Method::Ls).correlated(0.345).within(0.03), 19.21924, 0.002);
 
     let assets = vec![asset(102.3, 0.246, 0.071), asset(98.6, 0.126, 0.079), asset(111.2, 0.214, 0.1)];
     let mut best = request(Call, Underlying::Max, 100.0, 1.4, Exercise::Count(8), 0.047, assets);
@@ -84,7 +84,11 @@ fn every_payoff_and_exercise_style_matches_a_two_asset_lattice() {
             for (exercise, width) in [(Exercise::European, 0.04), (Exercise::Count(5), 0.04), american] {
                 let request =
                     request(right, on.clone(), 100.0, 1.0, exercise, 0.05, assets.clone()).correlated(0.4);
-                assert_holds(&request.clone().within(width), oracle::two_assets(&request, 0.4, 200), 0.02);
+                assert_holds(
+                    &request.clone().by(Method::Ls).within(width),
+                    oracle::two_assets(&request, 0.4, 200),
+                    0.02,
+                );
             }
         }
     }

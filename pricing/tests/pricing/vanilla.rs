@@ -289,12 +289,12 @@ fn a_scenario_is_the_price_of_the_moved_market_whatever_its_route() {
         moved.map(|price| Estimate { value: price - valuation.price, std_error: 0.0 })
     );
 
-    let still = edited(max_call(2).within(0.1), |r| {
-        r.market.assets = vec![asset(100.0, 0.0, 0.1); 2];
+    let still = edited(max_call(3).within(0.1), |r| {
+        r.market.assets = vec![asset(100.0, 0.0, 0.1); 3];
         r.scenarios = vec![Scenario::new(0.0, 0.2)];
     });
     let change = changes(&price(&still))[0];
-    assert!((change.value - 13.9018).abs() < 0.05 && change.std_error > 0.0, "{change:?}");
+    assert!((change.value - 18.69).abs() < 0.06 && change.std_error > 0.0, "{change:?}");
 }
 
 #[test]

@@ -152,7 +152,7 @@ impl ExerciseRule {
             }
         }
         let payoffs: Vec<f64> = asked.iter().map(|state| payoff(trade, state)).collect();
-        let (allowed, mut values) = (may_exercise(trade, &asked), self.continuation(&asked, watch, clock)?);
+        let (allowed, mut values) = (may_exercise(trade, &asked), self.continuation(&asked, clock)?);
         for ((value, state), allowed) in values.iter_mut().zip(&asked).zip(&allowed) {
             let is_over = *allowed && trade.market.maturity - state.time <= SAME_TIME;
             *value = match trade.contract.holder_sign() > 0.0 {
@@ -179,7 +179,7 @@ impl ExerciseRule {
     }
 
     /// The value of holding each state for at least an instant, as of its time.
-    fn continuation(&self, states: &[State], watch: &Watch, clock: Clock) -> Result<Vec<f64>, Stopped> {
+    fn continuation(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
         let option = || self.trade.vanilla().expect("only a vanilla takes a formula or a solver");
         match &self.source {
             Source::Fitted(rule) => rule.continuation(states, clock),
@@ -193,7 +193,7 @@ impl ExerciseRule {
                     (date, distance) if distance <= SAME_TIME => State { time: times[date], ..state.clone() },
                     _ => state.clone(),
                 };
-                solver.continuation(option(), &states.iter().map(on_date).collect::<Vec<_>>(), watch)
+                solver.continuation(option(), &states.iter().map(on_date).collect::<Vec<_>>(), clock)
             }
         }
     }

@@ -15,7 +15,8 @@ use refinement::Refined;
 use super::{Solution, formula, pde};
 use crate::contract::{Sensitivities, Vanilla};
 use crate::math::normal::exchange_value;
-use crate::{Estimate, Exercise, Right, Stopped, Volatility, Watch};
+use crate::watch::Clock;
+use crate::{Estimate, Exercise, Right, Stopped, Volatility};
 
 /// Years for which a holder who should exercise is taken to wait.
 const MOMENT: f64 = 1e-6;
@@ -25,7 +26,8 @@ pub fn obstacle(option: Vanilla) -> Option<&'static str> {
     let asset = &option.market.assets[0];
     Some(match asset.volatility {
         Volatility::Cev { .. } | Volatility::Local(_) => asset.quoted_volatility().field(),
-        _ if !asset.dividends.is_empty() => "cash dividends",
+        _ if asset.dividends.iter().any(|dividend| dividend.amount > 0.0) => "cash dividends",
+        _ if !asset.dividends.is_empty() => "proportional dividends",
         _ if option.market.rate.flat().is_none() => "a rate_curve that is not flat",
         _ if asset.variance.flat().and(asset.dividend_yield.flat()).is_none() => {
             "a volatility_curve that is not flat"
@@ -33,7 +35,7 @@ pub fn obstacle(option: Vanilla) -> Option<&'static str> {
         _ if *option.exercise == Exercise::European => return None,
         _ if !option.exercise.is_american() => "Bermudan exercise",
         _ if !option.exercisable_now() => "exercise_from",
-        _ if formula::is_held_to_maturity(option) || Mirror::of(option).rate >= 0.0 => return None,
+        _ if formula::is_held_to_maturity(option) || EquivalentPut::of(option).rate >= 0.0 => return None,
         _ => "a negative rate and dividend_yield that give two exercise boundaries",
     })
 }
@@ -41,24 +43,26 @@ pub fn obstacle(option: Vanilla) -> Option<&'static str> {
 /// For an option that may be exercised early. Refines until `2 · error ≤ width(value)` or its nodes run out, which
 /// takes about a millisecond. `None` where Newton's method finds no boundary.
 pub fn solve(option: Vanilla, width: impl Fn(f64) -> f64, greeks: bool) -> Option<Solution> {
-    let mirror = Mirror::of(option);
-    let refined = mirror.refine(width)?;
-    Some(Solution {
-        value: if refined.is_exercised() { option.intrinsic() } else { refined.value * mirror.strike },
-        error: refined.error * mirror.strike,
-        sensitivities: greeks.then(|| mirror.sensitivities(option, &refined)),
-    })
+    let equivalent = EquivalentPut::of(option);
+    let refined = equivalent.refine(width)?;
+    let value = if refined.is_exercised() { option.intrinsic() } else { refined.value * equivalent.strike };
+    Some(Solution::new(
+        value,
+        refined.error * equivalent.strike,
+        greeks.then(|| equivalent.sensitivities(option, &refined)),
+    ))
 }
 
 /// For each `(time, spot)`, the value of not exercising then, as of that time. The boundary depends only
 /// on the time left, so today's serves each state that it can certify. Any other is a price of its own.
-pub fn continuation(option: Vanilla, states: &[(f64, f64)], watch: &Watch) -> Result<Vec<f64>, Stopped> {
-    let (today, is_european) = (Mirror::of(option), formula::is_held_to_maturity(option));
+pub fn continuation(option: Vanilla, states: &[(f64, f64)], clock: Clock) -> Result<Vec<f64>, Stopped> {
+    let (today, is_european) = (EquivalentPut::of(option), formula::is_held_to_maturity(option));
     let shared = if is_european { None } else { today.put().boundaries().nth(1) };
     let value = |&(time, spot): &(f64, f64)| {
         let (spot, strike) =
             if option.payoff.right == Right::Put { (spot, today.strike) } else { (today.spot, spot) };
-        let then = Mirror { spot, strike, maturity: (option.market.maturity - time).max(0.0), ..today };
+        let then =
+            EquivalentPut { spot, strike, maturity: (option.market.maturity - time).max(0.0), ..today };
         let (put, payoff) = (then.put(), strike - spot);
         if is_european || then.maturity < MOMENT {
             let value =
@@ -82,11 +86,11 @@ pub fn continuation(option: Vanilla, states: &[(f64, f64)], watch: &Watch) -> Re
         })
     };
     let values: Vec<_> =
-        states.iter().map(|state| watch.check().map(|()| value(state))).collect::<Result<_, _>>()?;
+        states.iter().map(|state| clock.check().map(|()| value(state))).collect::<Result<_, _>>()?;
     let unsolved: Vec<_> =
         states.iter().zip(&values).filter(|(_, value)| value.is_none()).map(|(state, _)| *state).collect();
     let mut others =
-        if unsolved.is_empty() { vec![] } else { pde::continuation(option, &unsolved, watch)? }.into_iter();
+        if unsolved.is_empty() { vec![] } else { pde::continuation(option, &unsolved, clock)? }.into_iter();
     Ok(values.into_iter().filter_map(|value| value.or_else(|| others.next())).collect())
 }
 
@@ -99,7 +103,7 @@ pub fn cost(relative_width: f64, greeks: bool) -> (f64, usize) {
 
 /// The put that is worth as much as the option, in the option's unit.
 #[derive(Clone, Copy)]
-struct Mirror {
+struct EquivalentPut {
     spot: f64,
     strike: f64,
     rate: f64,
@@ -108,7 +112,7 @@ struct Mirror {
     maturity: f64,
 }
 
-impl Mirror {
+impl EquivalentPut {
     fn of(option: Vanilla) -> Self {
         let asset = &option.market.assets[0];
         let (share, cash) =

@@ -120,9 +120,14 @@ impl Premium<'_> {
         let (put, payoff) = (self.put, -self.log_spot.exp_m1());
         // So close to the boundary, the spot may be on its other side. Gamma there is 2(r − qB)/σ².
         let nearby = &self.corrections[if self.horizon > 1.0 { 0 } else { self.corrections.len() - 1 }..];
-        let blur = 2.0 * nearby.as_flattened().iter().fold(0.0, |most, change| change.abs().max(most));
+        let boundary_shift =
+            2.0 * nearby.as_flattened().iter().fold(0.0, |most, change| change.abs().max(most));
         let carry = (put.rate - put.dividend_yield * self.log_spot.exp()).abs();
-        let of_side = if height.abs() < blur { carry * (blur / put.deviation).powi(2) } else { 0.0 };
+        let of_side = if height.abs() < boundary_shift {
+            carry * (boundary_shift / put.deviation).powi(2)
+        } else {
+            0.0
+        };
         if height <= 0.0 {
             return (payoff, of_side, 0);
         }
@@ -132,10 +137,10 @@ impl Premium<'_> {
         let mut rough = self.integrate(panels).value;
         loop {
             panels *= 2;
-            let Value { value, doubt, .. } = self.integrate(panels);
+            let Value { value, boundary_error, .. } = self.integrate(panels);
             let change = (value - rough).abs();
-            if change <= (width(value) / 8.0).min(doubt).max(ROUNDING) || panels >= MOST_PANELS {
-                return (value.max(payoff).max(0.0), doubt + change + of_side + ROUNDING, panels);
+            if change <= (width(value) / 8.0).min(boundary_error).max(ROUNDING) || panels >= MOST_PANELS {
+                return (value.max(payoff).max(0.0), boundary_error + change + of_side + ROUNDING, panels);
             }
             rough = value;
         }

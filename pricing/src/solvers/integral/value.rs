@@ -25,7 +25,7 @@ pub struct Value {
     pub gamma: f64,
     /// What the boundary's corrections are worth. They alternate in sign and may cancel by chance, so a share of
     /// their gross worth is added.
-    pub doubt: f64,
+    pub boundary_error: f64,
 }
 
 /// A put at a spot above its boundary.
@@ -77,7 +77,7 @@ impl Premium<'_> {
             value: european.strike[0] - european.asset[0] + value.reduce_sum(),
             delta: delta.reduce_sum() - european.asset[0],
             gamma: gamma.reduce_sum() + european.density[0],
-            doubt: net.reduce_sum().abs() + gross.reduce_sum() / 6.0,
+            boundary_error: net.reduce_sum().abs() + gross.reduce_sum() / 6.0,
         }
     }
 }

@@ -5,7 +5,8 @@ use super::grid::Curve;
 use super::march::March;
 use super::plan::{Plan, Stage};
 use crate::contract::Vanilla;
-use crate::{SAME_TIME, Stopped, Watch};
+use crate::watch::Clock;
+use crate::{SAME_TIME, Stopped};
 
 /// A price's grids are extrapolated. This one is simply fine: at most this much, and within about this much work.
 const MOST_FINENESS: usize = 32;
@@ -17,7 +18,7 @@ const MOMENT: f64 = 1e-6;
 ///
 /// One pass serves all the states, and keeps no grid but the current one. Each state is read at the steps on either
 /// side of it.
-pub fn continuation(option: Vanilla, states: &[(f64, f64)], watch: &Watch) -> Result<Vec<f64>, Stopped> {
+pub fn continuation(option: Vanilla, states: &[(f64, f64)], clock: Clock) -> Result<Vec<f64>, Stopped> {
     let frame = Frame::new(option);
     let plan = Plan::for_all_states(&frame);
     let fineness = (WORK / plan.size().1).isqrt().clamp(4, MOST_FINENESS);
@@ -39,15 +40,15 @@ pub fn continuation(option: Vanilla, states: &[(f64, f64)], watch: &Watch) -> Re
         later.0 = now;
         curve.values.clone_into(&mut later.2);
     };
-    March::run(&frame, &plan, fineness, || watch.check(), visit)?;
+    March::run(&frame, &plan, fineness, || clock.check(), visit)?;
     Ok(held)
 }
 
 /// Interpolates in time. For an American it is the premium over exercise that is interpolated, so that it is exactly
 /// zero where both sides exercise.
 fn between(frame: &Frame, stage: &Stage, sides: [(f64, Curve); 2], (time, spot): (f64, f64)) -> f64 {
-    let (option, y) = (frame.option, spot / frame.forward(time));
-    let payoff = |time: f64| if stage.american { frame.payoff(time).at(y) } else { 0.0 };
+    let (option, y) = (frame.option, spot / frame.forward_after(time, stage.paid));
+    let payoff = |time: f64| if stage.american { frame.payoff(time, stage.paid).at(y) } else { 0.0 };
     let [early, late] = sides.map(|(time, curve)| (curve.mean_at(y)[0] - payoff(time)).max(0.0));
     let share = ((time - sides[0].0) / (sides[1].0 - sides[0].0).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     let premium = (early + share * (late - early)) / option.market.discount(time);

@@ -1,6 +1,6 @@
 //! The coordinates in which the pricing equation has neither drift nor discounting.
 //!
-//! With `y = S e^(−∫(r−q)) / S₀` and values discounted to today, `∂V/∂t + ½σ²y² ∂²V/∂y² = 0`. Today's spot is
+//! With `y = S/F(t)`, for the forward `F` without cash dividends, and values discounted to today, `∂V/∂t + ½σ²y² ∂²V/∂y² = 0`. Today's spot is
 //! `y = 1`. Central differences then stay monotone however weak the noise, and are exact on straight lines.
 
 use std::cell::OnceCell;
@@ -18,6 +18,8 @@ pub struct Frame<'a> {
     pub asset: &'a AssetDynamics,
     /// What the first `k` cash dividends together take from `y`, for each `k` from 0.
     pub paid: Vec<f64>,
+    /// The share of the price that the first `k` proportional dividends leave.
+    kept: Vec<f64>,
     most_local_volatility: OnceCell<f64>,
 }
 
@@ -43,18 +45,25 @@ impl<'a> Frame<'a> {
             option,
             asset: &option.market.assets[0],
             paid: vec![0.0],
+            kept: vec![1.0],
             most_local_volatility: OnceCell::new(),
         };
         for (k, dividend) in frame.asset.dividends.iter().enumerate() {
+            frame.kept.push((frame.kept[k] * (1.0 - dividend.fraction)).max(1e-100));
             frame.paid.push(frame.paid[k] + dividend.amount / frame.forward(dividend.time));
         }
         frame
     }
 
-    /// The spot at `y = 1`.
+    /// The spot at `y = 1`, after any dividend at that time.
     pub fn forward(&self, time: f64) -> f64 {
-        self.asset.spot
-            * (self.option.market.rate.integral(time) - self.asset.dividend_yield.integral(time)).exp()
+        self.forward_after(time, self.asset.dividends.partition_point(|dividend| dividend.time <= time))
+    }
+
+    /// The same, once this many dividends have been paid.
+    pub fn forward_after(&self, time: f64, dividends: usize) -> f64 {
+        let growth = self.option.market.rate.integral(time) - self.asset.dividend_yield.integral(time);
+        self.asset.spot * self.kept[dividends] * growth.exp()
     }
 
     /// σ²
@@ -67,11 +76,14 @@ impl<'a> Frame<'a> {
         (self.option.payoff.strike / self.forward(time)).max(1e-30)
     }
 
-    /// The discounted `±(S − K)`.
-    pub fn payoff(&self, time: f64) -> Line {
+    /// The discounted `±(S − K)`, once this many dividends have been paid.
+    pub fn payoff(&self, time: f64, dividends: usize) -> Line {
         let sign = self.option.payoff.right.sign();
         Line {
-            slope: sign * self.asset.spot_without_dividends(time),
+            slope: sign
+                * self.asset.spot
+                * self.kept[dividends]
+                * (-self.asset.dividend_yield.integral(time)).exp(),
             intercept: -sign * self.option.discounted_strike(time),
         }
     }

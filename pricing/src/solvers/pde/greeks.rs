@@ -4,8 +4,9 @@
 use super::LEAST_LEVEL;
 use super::frame::Frame;
 use super::plan::{Plan, deviation};
-use super::today::{Reading, extrapolate};
+use super::today::Reading;
 use crate::contract::{Sensitivities, Vanilla};
+use crate::solvers::finite_differences::extrapolate;
 use crate::{Estimate, Stopped};
 
 /// A shift moves `ln S` at the maturity by this share of its standard deviation.
@@ -41,18 +42,20 @@ pub fn of_holding(
         (frame.option, frame.asset.spot, deviation(frame, frame.option.market.maturity));
     let (volatility, rate) =
         (spread / option.market.maturity.sqrt(), (spread.min(1.0) / option.market.maturity).min(0.1));
+    // A boundary near `rK/q` moves so fast with small rates that the usual shift would feel the value's curvature.
+    let carry = if frame.has_two_boundaries() { SHIFT / 100.0 } else { SHIFT };
     let mut markets = vec![
-        (option.market.with_volatility_shifts(|_| SHIFT * volatility), volatility),
-        (option.market.with_carry_shifts(SHIFT * rate, 0.0), rate),
+        (option.market.with_volatility_shifts(|_| SHIFT * volatility), SHIFT),
+        (option.market.with_carry_shifts(carry * rate, 0.0), carry),
     ];
-    markets.extend(by_yield.then(|| (option.market.with_carry_shifts(0.0, SHIFT * rate), rate)));
+    markets.extend(by_yield.then(|| (option.market.with_carry_shifts(0.0, carry * rate), carry)));
     let moves = |level: usize| {
         let read = |frame: &Frame| Reading::take(frame, plan, 1 << level, || check(level));
         let [value, slope, bend] =
-            readings.get(level).map_or_else(|| read(frame), |reading| Ok(*reading))?.jet;
+            readings.get(level).map_or_else(|| read(frame), |reading| Ok(*reading))?.derivatives;
         let mut moves = [slope * spread, bend * spread * spread, 0.0, 0.0, 0.0, 0.0];
-        for (change, (market, _)) in moves[2..].iter_mut().zip(&markets) {
-            *change = (read(&Frame::new(Vanilla { market, ..option }))?.jet[0] - value) / SHIFT;
+        for (change, (market, shift)) in moves[2..].iter_mut().zip(&markets) {
+            *change = (read(&Frame::new(Vanilla { market, ..option }))?.derivatives[0] - value) / shift;
         }
         let (rate, dividend_yield) = (option.market.rate.at(0.0), frame.asset.dividend_yield.at(0.0));
         let variance = frame.variance(0.0, 1.0);
@@ -61,8 +64,9 @@ pub fn of_holding(
         Ok(moves)
     };
     let size = spot * spread.min(1.0);
-    let negligible = 2e-5 * readings[LEAST_LEVEL].jet[0].abs().min(size) + 1e-8 * size;
-    let extrapolated = |coarse: Moves, fine: Moves| std::array::from_fn(|k| extrapolate(coarse[k], fine[k]));
+    let negligible = 2e-5 * readings[LEAST_LEVEL].derivatives[0].abs().min(size) + 1e-8 * size;
+    let extrapolated =
+        |coarse: Moves, fine: Moves| std::array::from_fn(|k| extrapolate(coarse[k], fine[k], 2.0));
     let mut coarse = moves(1)?;
     let mut best: Moves = extrapolated(moves(0)?, coarse);
     let affordable = |level: &usize| *level < readings.len() || plan.size().1 << (2 * level) <= MOST_WORK;

@@ -86,6 +86,8 @@ impl Curve<'_> {
     /// The mean over the grids.
     pub fn mean_at(&self, y: f64) -> [f64; 3] {
         let each: [_; GRIDS] = std::array::from_fn(|grid| self.at(grid, y));
-        std::array::from_fn(|order| each.iter().map(|jet| jet[order]).sum::<f64>() / GRIDS as f64)
+        std::array::from_fn(|order| {
+            each.iter().map(|derivatives| derivatives[order]).sum::<f64>() / GRIDS as f64
+        })
     }
 }

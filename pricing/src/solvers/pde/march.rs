@@ -4,6 +4,7 @@ use super::frame::{Frame, HUGE_VOLATILITY, Line};
 use super::grid::{Curve, GRIDS, Node};
 use super::plan::{Plan, Stage};
 use super::step::{FIRST_STAGE, Side, Step, Stepper};
+use crate::solvers::finite_differences::missed_kink;
 use crate::{Right, Stopped, Volatility};
 
 /// Stands for a value of zero, and keeps the tails of the grid from slow subnormal numbers.
@@ -50,7 +51,7 @@ impl<'a> March<'a> {
             let mut end = stage.end;
             visit(stage, end, march.curve());
             for start in plan.times(stage, fineness) {
-                march.step(start, end, stage.american, side);
+                march.step(stage, start, end, side);
                 visit(stage, start, march.curve());
                 (end, work) = (start, work + march.y.len());
                 if work > BETWEEN_CHECKS {
@@ -90,7 +91,7 @@ impl<'a> March<'a> {
             && stage.drops
             && (!stage.exercise || self.frame.option.payoff.right == Right::Call);
         if before || stage.exercise {
-            self.exercise(stage, if before { 0.0 } else { drop }, smooth);
+            self.exercise(stage, stage.paid + usize::from(stage.drops && !before), smooth);
         }
     }
 
@@ -114,15 +115,10 @@ impl<'a> March<'a> {
         self.stepper.forget();
     }
 
-    /// `V = max(V, payoff)`, where the payoff is of the spot less `drop`.
-    ///
-    /// Nodes weigh a kink as the trapezoidal rule does, which by Euler and Maclaurin misses `½h²·jump·B₂(θ)` for a
-    /// jump of slope at the share `θ` of a cell. That is put back, as far as the stage spreads it over a cell.
-    fn exercise(&mut self, stage: &Stage, drop: f64, smooth: bool) {
-        let (frame, payoff) = (self.frame, self.frame.payoff(stage.end));
-        // An American's payoff would cut off what is taken away, so there `B₂` is raised by its minimum. That leaves an
-        // even error of second order, which extrapolation removes.
-        let constant = if stage.american { 1.0 / 4.0 } else { 1.0 / 6.0 };
+    /// `V = max(V, payoff)`, where the payoff is of the spot once this many dividends have been paid.
+    fn exercise(&mut self, stage: &Stage, dividends: usize, smooth: bool) {
+        let (frame, payoff) = (self.frame, self.frame.payoff(stage.end, dividends));
+        let drop = frame.paid[dividends] - frame.paid[stage.paid];
         let mut last_gains = Node::default();
         for i in 0..self.y.len() {
             let (y, held) = (self.y[i], self.values[i]);
@@ -136,11 +132,10 @@ impl<'a> March<'a> {
                         true => frame.asset.variance.between(stage.start, stage.end),
                         false => self.local_variance(stage.start, stage.end, y),
                     };
-                    let spread = (2.0 * variance * (y / width).powi(2)).min(1e9).powi(2);
                     let jump = gains[grid] - last_gains[grid];
                     let share = -last_gains[grid] / jump;
                     let missed =
-                        jump.abs() / 2.0 * (share * share - share + constant) * spread / (1.0 + spread);
+                        missed_kink(jump.abs(), share, variance * (y / width).powi(2), stage.american);
                     self.values[i - 1][grid] += (1.0 - share) * missed;
                     self.values[i][grid] += share * missed;
                 }
@@ -155,7 +150,7 @@ impl<'a> March<'a> {
         self.frame.variance(middle, y) * (end - start)
     }
 
-    fn step(&mut self, start: f64, end: f64, american: bool, side: Side) {
+    fn step(&mut self, stage: &Stage, start: f64, end: f64, side: Side) {
         let frame = self.frame;
         let (weights, variance) = match &frame.asset.volatility {
             Volatility::Local(surface) => {
@@ -165,8 +160,8 @@ impl<'a> March<'a> {
             Volatility::Cev { .. } => (&self.weights, self.local_variance(start, end, 1.0)),
             _ => (&self.weights, frame.asset.variance.between(start, end).max(0.0)),
         };
-        let payoffs = match american {
-            true => [frame.payoff(end - FIRST_STAGE * (end - start)), frame.payoff(start)],
+        let payoffs = match stage.american {
+            true => [end - FIRST_STAGE * (end - start), start].map(|time| frame.payoff(time, stage.paid)),
             false => [Line::NONE; 2],
         };
         self.stepper.step(&Step { y: &self.y, weights, variance, payoffs, side }, &mut self.values);

@@ -1,7 +1,11 @@
-//! Finite differences for an option on one asset: any exercise, curves, cash dividends, CEV and local volatility.
+//! Finite differences for an option on one factor: any exercise, curves, dividends, CEV and local volatility.
 //!
-//! A [`Plan`] lays out a coarse grid in the drift-free coordinates of a [`Frame`]. It is solved again and again, each
-//! time twice as fine in space and time, until the extrapolated values agree.
+//! In the drift-free coordinates of a [`Frame`], the discounted value obeys `∂V/∂t + ½σ²y² ∂²V/∂y² = 0` where the option
+//! is held. Steps are TR-BDF2, and exercise is solved for by the sweep of Brennan and Schwartz (1977), "The valuation of
+//! American put options".
+//!
+//! The grid of a [`Plan`] is solved again and again, each time twice as fine in space and time, and each result is
+//! extrapolated with the one before. The error is estimated from how those differ. That is empirical, and no proof.
 
 mod continuation;
 mod frame;
@@ -17,62 +21,68 @@ use frame::Frame;
 use plan::Plan;
 use today::Reading;
 
+use super::finite_differences::{Limits, check};
 use super::{Solution, Wanted};
 use crate::contract::Vanilla;
 use crate::watch::Clock;
 use crate::{Stopped, Volatility};
 
-/// Level `k` has a fineness of `2^k`. The error needs the first three, which therefore ignore the time limit.
+/// Level `k` has a fineness of `2^k`. The error needs the first three.
 const LEAST_LEVEL: usize = 2;
+/// Those ignore the time limit up to this many nodes times steps, which take about 10 ms. The very first always does.
+const QUICK_WORK: usize = 600_000;
 const LAST_LEVEL: usize = 9;
 /// Cuts of an American's life when the spot is beside the exercise boundary. Each halves the cells there.
-const ZOOMS: usize = 4;
+const NESTED_GRIDS: usize = 4;
 
-/// Refines until `2 · error ≤ width(value)`, time is out, or more cannot help. It returns its best unless cancelled.
 pub fn solve(
     option: Vanilla,
     width: impl Fn(f64) -> f64,
-    Wanted { greeks, by_yield }: Wanted,
+    Wanted { greeks, by_yield, .. }: Wanted,
     clock: Clock,
 ) -> Result<Solution, Stopped> {
-    let check = |level: usize| match clock.check() {
-        Err(Stopped::OutOfTime) if level <= LEAST_LEVEL => Ok(()),
-        result => result,
-    };
     let frame = Frame::new(option);
-    let read = |plan: &Plan, level: usize| Reading::take(&frame, plan, 1 << level, || check(level));
     let mut plan = Plan::for_today(&frame, 0);
+    let work = plan.size().1;
+    let is_quick = |level: usize| level <= LEAST_LEVEL && work << (2 * level) <= QUICK_WORK;
+    let read = |plan: &Plan, level: usize| {
+        Reading::take(&frame, plan, 1 << level, || check(clock, level == 0 || is_quick(level)))
+    };
     let mut readings = vec![read(&plan, 0)?];
     if readings[0].beside_boundary {
-        plan = Plan::for_today(&frame, ZOOMS);
+        plan = Plan::for_today(&frame, NESTED_GRIDS);
         readings[0] = read(&plan, 0)?;
     }
-    readings.push(read(&plan, 1)?);
 
-    let (least_error, intrinsic) = (today::least_error(&frame), option.intrinsic());
-    let (floor, cap) = (option.floor().max(intrinsic), option.cap());
-    let (mut value, mut error, mut exercised) = (0.0, 0.0, false);
-    for level in LEAST_LEVEL..=LAST_LEVEL {
-        match check(level).and_then(|()| read(&plan, level)) {
-            Err(Stopped::OutOfTime) => break,
+    let (limits, least_error) = (Limits::of(option), today::least_error(&frame));
+    let (value, error, exercised) = loop {
+        let level = readings.len() - 1;
+        let (held, of_grid) = today::estimate(&frame, &readings);
+        let high = held + of_grid + today::missed_peak(&frame, &plan, 1 << level);
+        let (value, error, exercised) =
+            limits.settle(held, (held - of_grid, high), readings[level].exercised);
+        let error = error + least_error;
+        if level == LAST_LEVEL
+            || level >= LEAST_LEVEL && (2.0 * error <= width(value) || error <= 2.0 * least_error)
+        {
+            break (value, error, exercised);
+        }
+        match check(clock, is_quick(level + 1)).and_then(|()| read(&plan, level + 1)) {
+            Err(Stopped::OutOfTime) => break (value, error, exercised),
             reading => readings.push(reading?),
         }
-        let (held, of_grid) = today::estimate(&frame, &readings);
-        exercised = readings[level].exercised
-            || intrinsic > 0.0 && !option.exercise.is_american() && intrinsic > held;
-        value = if exercised { intrinsic } else { held.min(cap).max(floor) };
-        let high = held + of_grid + today::missed_peak(&frame, &plan, 1 << level);
-        error = (high.min(cap) - value).max(value - (held - of_grid).max(floor)).max(0.0) + least_error;
-        if 2.0 * error <= width(value) || error <= 2.0 * least_error {
-            break;
-        }
-    }
-    let sensitivities = match greeks {
+    };
+    let sensitivities = match greeks && readings.len() > LEAST_LEVEL {
         true if exercised => Some(greeks::of_payoff(option)),
-        true => Some(greeks::of_holding(&frame, &plan, &readings, by_yield, check)?),
+        true => match greeks::of_holding(&frame, &plan, &readings, by_yield, |level| {
+            check(clock, is_quick(level))
+        }) {
+            Err(Stopped::OutOfTime) => None,
+            sensitivities => Some(sensitivities?),
+        },
         false => None,
     };
-    Ok(Solution { value, error, sensitivities })
+    Ok(Solution::new(value, error, sensitivities))
 }
 
 /// Nominal seconds and bytes of a price whose width is this share of it.

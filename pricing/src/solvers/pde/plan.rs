@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::frame::Frame;
 use super::grid::Layout;
-use crate::{Exercise, Volatility};
+use crate::Volatility;
+use crate::solvers::finite_differences::{Span, spans};
 
 /// Standard deviations that the nodes cover on each side.
 const REACH: f64 = 7.0;
@@ -22,7 +23,7 @@ const MOST_DRIFT_STEPS: f64 = 48.0;
 pub struct Stage {
     pub start: f64,
     pub end: f64,
-    /// Cash dividends until the start.
+    /// Dividends until the start.
     pub paid: usize,
     /// Whether one more is paid at the end.
     pub drops: bool,
@@ -43,7 +44,8 @@ impl Stage {
         let reach = (REACH * deviation(frame, self.end)).exp();
         let corners =
             [self.start, self.end].into_iter().flat_map(|time| [(time, reach), (time, 1.0 / reach)]);
-        let spots = corners.map(|(time, z)| frame.forward(time) * (z - frame.paid[self.paid]).max(0.0));
+        let spots = corners
+            .map(|(time, z)| frame.forward_after(time, self.paid) * (z - frame.paid[self.paid]).max(0.0));
         let under = spots.filter(|spot| line(*spot) < 0.0).count();
         (1..4).contains(&under)
             || frame.option.market.rate.flat().and(frame.asset.dividend_yield.flat()).is_none()
@@ -68,10 +70,10 @@ pub struct Plan {
 
 impl Plan {
     /// For the value today. The nodes close in on the spot as the time left to spread from it shrinks. An American's
-    /// life is cut at a quarter, a sixteenth and so on: while carry outruns noise, and at least `zooms` times.
-    pub fn for_today(frame: &Frame, zooms: usize) -> Self {
+    /// life is cut at a quarter, a sixteenth and so on: while carry outruns noise, and at least `least_cuts` times.
+    pub fn for_today(frame: &Frame, least_cuts: usize) -> Self {
         let (option, asset) = (frame.option, frame.asset);
-        let haste = |time: f64| {
+        let carry_to_noise = |time: f64| {
             let [rate, dividend_yield, drift] = frame.carry(0.0, time);
             let spread = deviation(frame, time);
             // The drift matters where it carries the spot across the strike.
@@ -80,7 +82,10 @@ impl Plan {
             outruns.max(rate.max(dividend_yield) * time).max(spread / 2.0)
         };
         let (mut cuts, mut time) = (vec![], option.market.maturity);
-        while option.exercise.is_american() && cuts.len() < 14 && (cuts.len() < zooms || haste(time) > 1.0) {
+        while option.exercise.is_american()
+            && cuts.len() < 14
+            && (cuts.len() < least_cuts || carry_to_noise(time) > 1.0)
+        {
             time /= 4.0;
             cuts.extend((time > option.first_exercise()).then_some(time));
             if time <= option.first_exercise() {
@@ -97,9 +102,9 @@ impl Plan {
             let matters = stage.may_pass(frame, |spot| spot - option.payoff.strike)
                 || stage.may_pass(frame, |spot| frame.cost_of_waiting(0.0, spot));
             let drift = if matters { frame.carry(stage.start, stage.end)[2] * length / spread } else { 0.0 };
-            let by_haste = 4.0 * haste(stage.end).min(1.0) * length / stage.end;
+            let by_carry = 4.0 * carry_to_noise(stage.end).min(1.0) * length / stage.end;
             let by_life = AMERICAN_STEPS * (length / option.market.maturity).sqrt();
-            by_life.max(by_haste).max(by_noise).max((2.0 * drift).min(MOST_DRIFT_STEPS))
+            by_life.max(by_carry).max(by_noise).max((2.0 * drift).min(MOST_DRIFT_STEPS))
         });
         let mut current: Option<(Layout, f64)> = None;
         for stage in &mut plan.stages {
@@ -133,29 +138,19 @@ impl Plan {
     }
 
     /// Stages end at the dividends, the exercise dates and the `cuts`.
-    fn new(frame: &Frame, mut cuts: Vec<f64>, smooths_kinks: bool, steps: impl Fn(&Stage) -> f64) -> Self {
+    fn new(frame: &Frame, cuts: Vec<f64>, smooths_kinks: bool, steps: impl Fn(&Stage) -> f64) -> Self {
         let (option, asset) = (frame.option, frame.asset);
-        let (dates, from) = match *option.exercise {
-            Exercise::American { from } => (vec![option.market.maturity], from),
-            _ => (option.exercise_times(1), option.market.maturity),
-        };
-        cuts.extend(asset.dividends.iter().map(|d| d.time).chain(dates.iter().copied()).chain([0.0, from]));
         let mut breaks: Vec<f64> = option.market.rate.breaks().chain(asset.dividend_yield.breaks()).collect();
         match &asset.volatility {
             Volatility::Local(surface) => breaks.extend(&surface.times),
             _ => breaks.extend(asset.variance.breaks()),
         }
-        for times in [&mut cuts, &mut breaks] {
-            times.sort_by(f64::total_cmp);
-            times.dedup();
-        }
+        breaks.sort_by(f64::total_cmp);
+        breaks.dedup();
         let mut plan = Self { stages: vec![], pieces: vec![], smooths_kinks };
-        for span in cuts.windows(2).rev() {
-            let (start, end) = (span[0], span[1]);
+        for Span { start, end, exercise, american } in spans(option, 0.0, cuts).into_iter().rev() {
             let paid = asset.dividends.partition_point(|dividend| dividend.time <= start);
             let drops = asset.dividends.get(paid).is_some_and(|dividend| dividend.time == end);
-            let (exercise, american) =
-                (dates.binary_search_by(|date| date.total_cmp(&end)).is_ok(), start >= from);
             let graded = (drops || exercise) && (american || !smooths_kinks);
             let mut stage =
                 Stage { start, end, paid, drops, exercise, american, layout: None, graded, pieces: 0..0 };

@@ -1,24 +1,26 @@
 //! What one grid says of today's value, and how far such readings can be trusted.
 
+use super::LEAST_LEVEL;
 use super::frame::Frame;
 use super::grid::{Curve, GRIDS};
 use super::march::{March, NOTHING};
 use super::plan::{Plan, deviation};
 use crate::Stopped;
+use crate::solvers::finite_differences::extrapolate;
 
 /// One solve, read at today's spot.
 #[derive(Clone, Copy)]
 pub struct Reading {
     /// The value and its two derivatives in `y`. A Bermudan's is that of holding.
-    pub jet: [f64; 3],
-    /// The range of the value over the staggered grids.
-    pub scatter: f64,
+    pub derivatives: [f64; 3],
+    /// The spread of the value over the staggered grids.
+    pub grid_spread: f64,
     /// Whether an American is exercised now.
     pub exercised: bool,
     /// Whether an American's exercise boundary is among the nodes that were read.
     pub beside_boundary: bool,
     /// Then, the largest premium over exercise among them.
-    pub blur: f64,
+    pub boundary_premium: f64,
 }
 
 impl Reading {
@@ -30,16 +32,24 @@ impl Reading {
     ) -> Result<Self, Stopped> {
         let march = March::run(frame, plan, fineness, check, |_, _, _| {})?;
         let curve = march.curve();
-        let mut jet = curve.mean_at(1.0).map(|x| if x.abs() < 1e10 * NOTHING { 0.0 } else { x });
+        let mut derivatives = curve.mean_at(1.0).map(|x| if x.abs() < 1e10 * NOTHING { 0.0 } else { x });
         // On the tiny cells of a tiny volatility, rounding alone bends a straight line.
         let cell = curve.cell(0, 1.0);
         let width = curve.y[cell + 1][0] - curve.y[cell][0];
-        if jet[2].abs() * width * width < 16.0 * f64::EPSILON * (jet[0].abs() + jet[1].abs()) {
-            jet[2] = 0.0;
+        if derivatives[2].abs() * width * width
+            < 16.0 * f64::EPSILON * (derivatives[0].abs() + derivatives[1].abs())
+        {
+            derivatives[2] = 0.0;
         }
         let values = (0..GRIDS).map(|grid| curve.at(grid, 1.0)[0]);
-        let scatter = values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min);
-        let mut reading = Self { jet, scatter, exercised: false, beside_boundary: false, blur: 0.0 };
+        let grid_spread = values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min);
+        let mut reading = Self {
+            derivatives,
+            grid_spread,
+            exercised: false,
+            beside_boundary: false,
+            boundary_premium: 0.0,
+        };
         if plan.stages.last().is_some_and(|stage| stage.american) {
             reading.look_for_boundary(frame, curve);
         }
@@ -47,7 +57,7 @@ impl Reading {
     }
 
     fn look_for_boundary(&mut self, frame: &Frame, curve: Curve) {
-        let payoff = frame.payoff(0.0);
+        let payoff = frame.payoff(0.0, 0);
         let rounding = 4.0 * f64::EPSILON * (payoff.slope.abs() + payoff.intercept.abs());
         let premiums: [[f64; 4]; GRIDS] = std::array::from_fn(|grid| {
             let first = curve.cell(grid, 1.0).clamp(1, curve.y.len() - 3) - 1;
@@ -58,30 +68,30 @@ impl Reading {
         self.exercised = nearest > GRIDS && frame.cost_of_waiting(0.0, frame.asset.spot) > 0.0;
         self.beside_boundary = (1..4 * GRIDS).contains(&exercised(premiums.as_flattened()));
         if self.beside_boundary {
-            self.blur = premiums.as_flattened().iter().copied().fold(0.0, f64::max);
+            self.boundary_premium = premiums.as_flattened().iter().copied().fold(0.0, f64::max);
         }
     }
 }
 
-/// Richardson's extrapolation of an error of second order, from a grid and one twice as fine.
-pub fn extrapolate(coarse: f64, fine: f64) -> f64 {
-    fine + (fine - coarse) / 3.0
-}
-
-/// The value and its error, from three or more readings, each twice as fine as the last.
+/// The value and its error, from readings that are each twice as fine as the last. Under three give no error.
 ///
 /// The error is the change between the last two extrapolations, typically ten times the true one. The other terms are
 /// for when errors of opposite signs make that change small by chance. Their weights are empirical.
 pub fn estimate(frame: &Frame, readings: &[Reading]) -> (f64, f64) {
     let level = readings.len() - 1;
+    if level < LEAST_LEVEL {
+        return (readings[level].derivatives[0], f64::INFINITY);
+    }
     let (coarse, fine) = (readings[level - 1], readings[level]);
-    let extrapolated = |level: usize| extrapolate(readings[level - 1].jet[0], readings[level].jet[0]);
+    let extrapolated =
+        |level: usize| extrapolate(readings[level - 1].derivatives[0], readings[level].derivatives[0], 2.0);
     let change =
         |level: usize| if level < 2 { 0.0 } else { (extrapolated(level) - extrapolated(level - 1)).abs() };
     let spread = deviation(frame, frame.option.market.maturity).min(1.0);
-    let unextrapolated = (fine.jet[0] - coarse.jet[0]).abs() + (fine.jet[1] - coarse.jet[1]).abs() * spread;
-    let usual = 6e-4 * (fine.jet[0] - frame.option.intrinsic()).abs() / 6f64.powi(level as i32);
-    let of_nodes = fine.scatter / 4.0 + coarse.scatter / 8.0 + fine.blur / 8.0;
+    let unextrapolated = (fine.derivatives[0] - coarse.derivatives[0]).abs()
+        + (fine.derivatives[1] - coarse.derivatives[1]).abs() * spread;
+    let usual = 6e-4 * (fine.derivatives[0] - frame.option.intrinsic()).abs() / 6f64.powi(level as i32);
+    let of_nodes = fine.grid_spread / 4.0 + coarse.grid_spread / 8.0 + fine.boundary_premium / 8.0;
     (extrapolated(level), change(level) + change(level - 1) / 8.0 + unextrapolated / 50.0 + usual + of_nodes)
 }
 
