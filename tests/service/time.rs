@@ -145,3 +145,17 @@ fn faults_of_time_are_named_by_the_requests_own_fields_and_indices() {
         assert!(problem["errors"][0]["message"].as_str().unwrap().contains(cause), "{problem}");
     }
 }
+
+#[test]
+fn a_call_is_exercised_on_the_last_weekday_before_an_ex_date() {
+    let (monday, call) = (json!([{"date": "2027-03-15", "amount": 6}]), json!("call"));
+    let states = ["2027-03-11", "2027-03-12"].map(|date| json!({"date": date, "spots": [140]}));
+    let request = put(&json!({"/contract/right": call, DIVIDENDS: monday, "/states": states}));
+    let reply = Service::start(&[]).post("/v1/exercise", &request).ok();
+    assert!(
+        reply["decisions"][0]["exercise"] == false && reply["decisions"][1]["exercise"] == true,
+        "{reply}"
+    );
+    // The call of Black and Scholes on a spot of 134, with 112 days left, is worth 35.6.
+    assert!((number(&reply, "/decisions/1/continuation") - 35.6).abs() < 0.1, "{reply}");
+}

@@ -94,6 +94,16 @@ impl Surface {
     pub fn at(&self, time: f64, spot: f64) -> f64 {
         interpolate(&self.times, time, |row| interpolate(&self.spots, spot, |i| self.values[row][i]))
     }
+
+    /// `σ(time, spot)` at each of its own spots.
+    pub(crate) fn row_at(&self, time: f64) -> Vec<f64> {
+        let place = interpolate(&self.times, time, |row| row as f64);
+        let (before, after) = (
+            &self.values[place.floor() as usize],
+            &self.values[(place.ceil() as usize).min(self.times.len() - 1)],
+        );
+        before.iter().zip(after).map(|(a, b)| a + place.fract() * (b - a)).collect()
+    }
 }
 
 impl Volatility {

@@ -58,6 +58,7 @@ impl AssetDynamics {
                 let listed = surface.times.iter().step_by(surface.times.len().div_ceil(32));
                 (even.chain(listed.copied().filter(|time| *time < maturity)).collect(), MOST_SURFACE_STEPS)
             }
+            Volatility::Cev { .. } => (vec![0.0], MOST_STEPS),
             _ => (even.collect(), MOST_STEPS),
         };
         let slopes = times.iter().flat_map(|&time| {

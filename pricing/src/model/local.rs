@@ -190,14 +190,15 @@ fn tabulate(surface: &Surface, asset: &AssetDynamics, spans: impl Iterator<Item 
     for (start, end) in spans {
         let inside = surface.times.iter().copied().filter(|time| start < *time && *time < end);
         let times: Vec<f64> = [start].into_iter().chain(inside).chain([end]).collect();
-        let deviation = |spot: f64| {
-            let pieces = times.windows(2).map(|piece| {
-                let (a, b) = (surface.at(piece[0], spot), surface.at(piece[1], spot));
-                (a * a + a * b + b * b) / 3.0 * (piece[1] - piece[0])
-            });
-            pieces.sum::<f64>().sqrt() as f32
-        };
-        let deviations: Vec<f32> = surface.spots.iter().map(|&spot| deviation(spot)).collect();
+        let (mut variances, mut before) = (vec![0.0; knots.len()], surface.row_at(start));
+        for piece in times.windows(2) {
+            let after = surface.row_at(piece[1]);
+            for ((variance, a), b) in variances.iter_mut().zip(&before).zip(&after) {
+                *variance += (a * a + a * b + b * b) / 3.0 * (piece[1] - piece[0]);
+            }
+            before = after;
+        }
+        let deviations: Vec<f32> = variances.iter().map(|variance| variance.sqrt() as f32).collect();
         let slopes = deviations
             .windows(2)
             .zip(knots.windows(2))

@@ -13,6 +13,8 @@ mod search;
 mod tests;
 mod theory;
 
+use std::sync::Mutex;
+
 pub use calibration::{calibrate, seconds_here};
 pub use effort::Effort;
 use effort::{EffortSchedule, Steps};
@@ -88,6 +90,8 @@ pub struct Planner<'a> {
     pub least_time_steps: usize,
     seed: u64,
     layout: Layout,
+    /// Plans weigh the same efforts again and again, and a timeline may have thousands of dates.
+    known_costs: Mutex<Vec<(Effort, Costs)>>,
     memory_budget: usize,
 }
 
@@ -132,6 +136,7 @@ impl<'a> Planner<'a> {
             least_time_steps: trade.least_time_steps(),
             seed: request.seed,
             layout: basis_of(trade, &trade.calendar().rough(1)).layout(),
+            known_costs: Mutex::default(),
             memory_budget,
         }
     }
@@ -237,12 +242,15 @@ impl<'a> Planner<'a> {
                 })
             };
             let refits = levels.clone().filter_map(|level| {
-                let next = self.expect(
-                    latest,
-                    level,
-                    latest.steps_for(self, level, width, current.is_some())?,
-                    width,
-                );
+                let steps = latest.steps_for(self, level, width, current.is_some())?;
+                // Fine dates are not worth listing if their tables alone would take too long.
+                if self.settings.exercise_steps.is_none()
+                    && self.trade.is_dense()
+                    && steps.exercise as f64 * Costs::of_a_date(&self.trade.market) > budget
+                {
+                    return None;
+                }
+                let next = self.expect(latest, level, steps, width);
                 let is_early =
                     next.costs.fit + next.seconds(self.first_sizes()) <= FIRST_INTERVAL_SHARE * budget;
                 let is_allowed = if current.is_some() { next.effort != latest.effort } else { is_early };
@@ -311,8 +319,12 @@ impl<'a> Planner<'a> {
     }
 
     fn costs(&self, effort: &Effort) -> Costs {
-        let (fitted, tiers) = effort.timelines(self.trade);
-        Costs::of(self.trade, &self.layout, effort, &fitted, &tiers)
+        let mut known = self.known_costs.lock().expect("counting does not panic");
+        known.iter().find(|(other, _)| other == effort).map(|(_, costs)| *costs).unwrap_or_else(|| {
+            let (fitted, tiers) = effort.timelines(self.trade);
+            known.push((*effort, Costs::of(self.trade, &self.layout, effort, &fitted, &tiers)));
+            known[known.len() - 1].1
+        })
     }
 
     fn memory_to_choose(&self) -> usize {

@@ -26,6 +26,7 @@ pub struct Costs {
     /// About the steps of a path until the maturity, and those of the finest tier.
     pub steps: usize,
     finest_steps: usize,
+    tiers: usize,
     /// The longest wait for an exercise date near the boundary, and the maturity over the longest step.
     pub wait: f64,
     pub fineness: f64,
@@ -98,10 +99,11 @@ impl Costs {
         Self {
             steps: base.steps() + STEPS_A_TIER * tiers.len().saturating_sub(1),
             finest_steps: finest.steps(),
+            tiers: tiers.len(),
             wait: finest.longest_wait(),
             fineness: base.fineness(),
             has_heavy_tails: !trade.contract.is_vanilla() && trade.contract.payment_times().is_empty(),
-            fit: (fit + observing + sampled_dates as f64 * (400.0 + 150.0 * assets as f64)) * NANOSECOND,
+            fit: (fit + observing) * NANOSECOND + sampled_dates as f64 * Self::of_a_date(market),
             path_step: (draw + hedge + extra.query) * NANOSECOND,
             // The rule of the level below lives until this one is fitted.
             bytes: sweep_bytes.max(method_bytes + method_bytes / 4) + 2 * tables,
@@ -111,10 +113,16 @@ impl Costs {
         }
     }
 
+    /// Nominal seconds to make the tables of one date.
+    pub fn of_a_date(market: &Dynamics) -> f64 {
+        (400.0 + 150.0 * market.assets.len() as f64 + 5.0 * knots(market) as f64) * NANOSECOND
+    }
+
     /// Path steps of one outer path with at most `inner_paths` inner paths from a date.
     pub fn outer_steps(&self, inner_paths: usize) -> f64 {
         let steps = self.steps as f64;
-        3.0 * self.finest_steps as f64 + inner_paths as f64 * 0.1 * steps.powf(1.2)
+        3.0 * self.finest_steps as f64
+            + inner_paths as f64 * 0.1 * steps.powf(1.2) * (1 + 2 * self.tiers.saturating_sub(2)) as f64
     }
 }
 

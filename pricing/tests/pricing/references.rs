@@ -173,3 +173,28 @@ fn thousands_of_dates_are_thinned_and_the_interval_allows_for_the_rest() {
     let valuation = assert_holds(&put(Exercise::Count(3000)).with(few).within(1.2), 6.9313, 0.002);
     assert!(valuation.lower_bound.unwrap().value < 6.8);
 }
+
+/// Windows, dividends, curves and skews all cut the coarse dates unevenly.
+#[test]
+fn tiers_of_dates_bound_drawn_americans_closely() {
+    use rand::{RngExt, SeedableRng};
+    let mut rng = rand::rngs::StdRng::seed_from_u64(16);
+    for case in 0..8 {
+        let (right, maturity) = ([Right::Put, Right::Call][case % 2], rng.random_range(0.3..3.0));
+        let mut stock =
+            asset(rng.random_range(85.0..115.0), rng.random_range(0.15..0.5), [0.0, 0.08][case % 2]);
+        if case % 3 == 0 {
+            stock.dividends =
+                vec![Dividend::cash(0.37 * maturity, 2.0), Dividend::cash(0.81 * maturity, 3.0)];
+        }
+        if case % 4 == 1 {
+            stock.volatility = Volatility::Cev { volatility: 0.3, beta: 0.5 };
+        }
+        let from = if case > 4 { rng.random_range(0.1..0.7) * maturity } else { 0.0 };
+        let option = single(right, 100.0, maturity, Exercise::American { from }, 0.06, stock);
+        let exact = price(&option.clone().by(Method::Pde));
+        let settings = Settings { exercise_steps: Some([450, 1500][case / 2 % 2]), ..Settings::default() };
+        let sampled = option.by(METHODS[case / 2]).with(settings).within(0.006 * exact.price);
+        assert_holds(&sampled, exact.price, exact.interval.width());
+    }
+}
