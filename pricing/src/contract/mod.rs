@@ -8,6 +8,7 @@ mod note;
 mod option;
 mod payoff;
 mod sensitivities;
+mod simplify;
 mod trade;
 mod underlying;
 mod vanilla;

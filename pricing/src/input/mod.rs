@@ -2,6 +2,7 @@
 
 mod contract;
 mod curve;
+mod exercise;
 mod market;
 mod options;
 mod refusal;
@@ -10,8 +11,9 @@ mod surface;
 mod terms;
 mod volatility;
 
-pub use contract::{Contract, Exercise, Right, Underlying};
+pub use contract::{Contract, Right, Underlying};
 pub use curve::{Dividend, Point, Rate};
+pub use exercise::Exercise;
 pub use market::{Asset, Correlation, Market};
 pub use options::{Accuracy, Basis, Mesh, Method, Rule, Settings};
 pub(crate) use refusal::Faults;

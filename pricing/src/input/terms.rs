@@ -1,6 +1,6 @@
 //! The terms that make a contract depend on its path: a barrier, and a note's coupons and calls.
 
-use super::contract::check_times;
+use super::exercise::check_times;
 use super::{Exercise, FRACTION, Faults, MAX_DATES, SAME_TIME};
 
 /// The side from which `f(S)` touches a barrier, and whether that ends the option or starts it.
