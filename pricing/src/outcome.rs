@@ -153,7 +153,7 @@ pub struct State {
     pub spots: Vec<f64>,
     /// The variance then, for a Heston asset and no other.
     pub variance: Option<f64>,
-    /// With a barrier: whether it has been touched by then, that time's observation included.
+    /// With a barrier: whether it has been touched by then. An observation at that very time is applied.
     pub touched: Option<bool>,
     /// For a note with memory: the coupons that are still missed after that time's payment.
     pub missed_coupons: Option<usize>,

@@ -1,6 +1,6 @@
 //! The dates on which paths are simulated.
 
-use crate::market::Dynamics;
+use crate::market::{Dynamics, snapped};
 use crate::{Exercise, SAME_TIME};
 
 /// Date 0 is now. Between exercise dates lie extra ones, where a long step would be coarse. The time of a
@@ -45,7 +45,10 @@ impl Calendar<'_> {
         if let Exercise::American { from } = *self.exercise {
             kept.push(Kept { time: from, wait: 0.0 });
             // Paths crowd to stop where the rate changes sharply, so a date goes there too.
-            let mut ends = [jumps, self.market.rate.sharpest_breaks(steps / 4), vec![maturity]].concat();
+            let mut ends = [jumps, vec![maturity]].concat();
+            let breaks =
+                self.market.rate.sharpest_breaks(steps / 4).into_iter().map(|time| snapped(time, &ends));
+            ends.extend(breaks.collect::<Vec<_>>());
             ends.sort_by(f64::total_cmp);
             for end in ends {
                 let start = kept[kept.len() - 1].time;

@@ -200,10 +200,11 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform:
         }
         best_before = best_before.max(term);
     }
+    // By their mean number, since no estimate may depend on the uniform.
+    let wanted: f32 = visits.iter().map(|visit| visit.chance * visit.inner_paths as f32).sum();
+    let excess = (wanted as usize).div_ceil(MOST_FULL_VISITS * most_inner).max(1);
     visits.retain(|visit| uniform < visit.chance);
-    let excess =
-        visits.iter().map(|visit| visit.inner_paths).sum::<usize>().div_ceil(MOST_FULL_VISITS * most_inner);
-    visits.iter_mut().for_each(|visit| visit.inner_paths = visit.inner_paths.div_ceil(excess.max(1)));
+    visits.iter_mut().for_each(|visit| visit.inner_paths = visit.inner_paths.div_ceil(excess));
 }
 
 /// The gap of one outer path, given an estimate of `Q` at each visit.

@@ -16,7 +16,7 @@ pub struct Limits {
     pub cap: f64,
     /// What stopping now pays, where that is allowed.
     pub intrinsic: Option<f64>,
-    /// Twice what a rare event is worth when it comes: an option ending in the money, or a distant rival overtaking. With
+    /// Twice what a rare event is worth when it comes: an option ending in the money, a distant rival overtaking, or a jump at a level. With
     /// none among `n` paths, `z` errors of this over `n` make the rule of three: they may be as common as 3.7 in `n`.
     pub rare_payoff: f64,
     /// Of the underlying today, with no asset cancelling another.
@@ -37,6 +37,11 @@ impl Limits {
             market.assets.iter().zip(&forwards).filter(|_| !is_bounded).filter_map(|(asset, forward)| {
                 Some((HeavyTail::of(asset, market.maturity)?, forward.max(asset.spot)))
             });
+        let (deviation, levels) = (payoff.deviation(market), trade.contract.levels());
+        // No path reaches a level that is further off than this.
+        let reach = payoff.size(&forwards).max(payoff.size(&market.spots())).max(strike)
+            * (6.0 * deviation).min(3.0).exp();
+        let jumps = levels.iter().map(|level| level.jump.min(reach));
         // The limits can meet, and their formulas round too.
         let intrinsic = trade.intrinsic();
         let (floor, cap) = match intrinsic.filter(|_| trade.is_settled()) {
@@ -48,7 +53,7 @@ impl Limits {
                 .max(intrinsic.filter(|_| !trade.is_settled()).unwrap_or(f64::MIN)),
             cap: cap.max(floor) + 1e-12 * cap.max(floor).abs(),
             intrinsic,
-            rare_payoff: 1.6 * money * payoff.deviation(market).min(1.25),
+            rare_payoff: jumps.fold(1.6 * money * deviation.min(1.25), |most, jump| most.max(2.0 * jump)),
             size: payoff.size(&market.spots()),
             has_decisions: trade.has_decisions(),
             heavy_tails: tails.collect(),
@@ -63,7 +68,7 @@ impl Limits {
     /// What each end of an interval about this value allows for rounding. Only the paths that pay are rounded, and
     /// those of a small value are few.
     pub fn rounding(&self, value: f64) -> f64 {
-        let paying = (30.0 * value.abs() / self.rare_payoff).clamp(0.01, 1.0);
+        let paying = (30.0 * value.abs() / self.rare_payoff.max(f64::MIN_POSITIVE)).clamp(0.01, 1.0);
         ROUNDING * (value.abs() + paying * self.size)
     }
 

@@ -24,8 +24,13 @@ impl Barrier {
         });
     }
 
-    pub(super) fn as_level(&self) -> Level<'_> {
-        Level { value: self.level, times: &self.observation_times, barrier: Some(self.kind.direction()) }
+    pub(super) fn as_level(&self, strike: f64) -> Level<'_> {
+        Level {
+            value: self.level,
+            jump: (strike - self.level).abs(),
+            times: &self.observation_times,
+            barrier: Some(self.kind.direction()),
+        }
     }
 }
 
@@ -52,7 +57,7 @@ impl Contract for BarrierOption {
     }
 
     fn levels(&self) -> Vec<Level<'_>> {
-        vec![self.barrier.as_level()]
+        vec![self.barrier.as_level(self.option.payoff.strike)]
     }
 
     fn initial_state(&self) -> Vec<f32> {

@@ -30,6 +30,8 @@ use crate::simd::Column;
 /// A value of the underlying across which what a contract pays jumps.
 pub struct Level<'a> {
     pub value: f64,
+    /// About the most by which the payments differ across it, however short the life.
+    pub jump: f64,
     /// The rising times at which it counts.
     pub times: &'a [f64],
     /// For a barrier: 1 if it is touched from below, and −1 from above. The first column of the state says whether it has been.

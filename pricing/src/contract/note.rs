@@ -6,7 +6,7 @@
 use super::{Contract, Level, Payoff};
 use crate::market::Dynamics;
 use crate::simd::Column;
-use crate::{Barrier, Exercise, Note, SAME_TIME};
+use crate::{Barrier, Exercise, Note};
 
 /// Its state is three columns: 1 where the put is in, the coupons that are remembered, and 1 where it has been autocalled.
 #[derive(Debug)]
@@ -33,17 +33,11 @@ impl IssuedNote {
     /// Levels are in the unit of the put's strike.
     pub fn new(put: Payoff, note: Note, barrier: Option<Barrier>, maturity: f64) -> Self {
         let (payments, mut events) = (&note.payment_times, vec![]);
-        // An observation that rounding has put just after a payment still comes before it.
-        let observed = |time: f64| {
-            payments
-                .get(payments.partition_point(|paid| *paid < time - SAME_TIME))
-                .map_or(time, |paid| paid.min(time))
-        };
         events.extend(
             barrier
                 .iter()
                 .flat_map(|barrier| &barrier.observation_times)
-                .map(|&time| (observed(time), Event::Observation)),
+                .map(|&time| (time, Event::Observation)),
         );
         events.extend(payments.iter().map(|&time| (time, Event::Coupon)));
         events.extend(note.autocall_level.iter().flat_map(|&level| {
@@ -84,12 +78,15 @@ impl Contract for IssuedNote {
     }
 
     fn levels(&self) -> Vec<Level<'_>> {
-        let on = |value: Option<f64>, times| value.map(|value| Level { value, times, barrier: None });
-        let Note { coupon_trigger, autocall_level, payment_times, .. } = &self.note;
+        let on =
+            |value: Option<f64>, times, jump| value.map(|value| Level { value, times, jump, barrier: None });
+        let (Note { coupon_trigger, autocall_level, payment_times, .. }, strike) =
+            (&self.note, self.put.strike);
+        let coupons = strike * self.note.coupon * (payment_times.len() + self.note.missed_coupons) as f64;
         [
-            self.barrier.as_ref().map(Barrier::as_level),
-            on(*coupon_trigger, payment_times),
-            on(*autocall_level, self.note.call_times()),
+            self.barrier.as_ref().map(|barrier| barrier.as_level(strike)),
+            on(*coupon_trigger, payment_times, coupons),
+            on(*autocall_level, self.note.call_times(), coupons),
         ]
         .into_iter()
         .flatten()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::simplify::{contract_of, simplify};
 use super::{Contract, Vanilla};
-use crate::market::{AssetDynamics, Correlations, Dynamics, PiecewiseConstant};
+use crate::market::{AssetDynamics, Correlations, Dynamics, PiecewiseConstant, snapped};
 use crate::simd::Column;
 use crate::timeline::Calendar;
 use crate::{Exercise, Market, Refusal, SAME_TIME, State, input};
@@ -44,12 +44,19 @@ impl Trade {
     fn with_correlations(terms: &input::Contract, quotes: &Market, correlations: Correlations) -> Self {
         let has_state = terms.barrier.is_some() || terms.note.is_some();
         let maturity = if has_state { terms.maturity.max(INSTANT) } else { terms.maturity };
-        let (rate, mut dates) = (PiecewiseConstant::of_rate(&quotes.rate).until(maturity), vec![]);
-        if quotes.assets.iter().any(|asset| !asset.dividends.is_empty()) {
+        let (rate, mut terms, mut dates) =
+            (PiecewiseConstant::of_rate(&quotes.rate).until(maturity), terms.clone(), vec![]);
+        // Times that differ by rounding become one, so that what happens at them keeps its order.
+        if has_state || quotes.assets.iter().any(|asset| !asset.dividends.is_empty()) {
             dates = terms.exercise.times(maturity, 1);
-            dates.extend(terms.barrier.iter().flat_map(|barrier| &barrier.observation_times));
-            dates.extend(terms.note.iter().flat_map(|note| &note.payment_times));
-            dates.sort_by(f64::total_cmp);
+            let payments = terms.note.iter_mut().map(|note| &mut note.payment_times);
+            for times in
+                payments.chain(terms.barrier.iter_mut().map(|barrier| &mut barrier.observation_times))
+            {
+                times.iter_mut().filter(|time| **time > 0.0).for_each(|time| *time = snapped(*time, &dates));
+                dates.extend(&*times);
+                dates.sort_by(f64::total_cmp);
+            }
         }
         let mut assets: Vec<_> =
             quotes.assets.iter().map(|asset| AssetDynamics::new(asset, &rate, maturity, &dates)).collect();
@@ -57,14 +64,14 @@ impl Trade {
             .iter_mut()
             .zip(terms.initial_fixings.iter().flatten())
             .for_each(|(asset, fixing)| asset.scale(1.0 / fixing));
-        let (mut payoff, assets, among, sources) = simplify(terms, assets, &correlations);
+        let (mut payoff, assets, among, sources) = simplify(&terms, assets, &correlations);
         let mut market = Dynamics::new(maturity, rate, assets, among);
         let level_unit = payoff.size(&market.spots()).max(payoff.strike).max(1e-250).log2().round().exp2();
         payoff.strike /= level_unit;
         market.assets.iter_mut().for_each(|asset| asset.scale(1.0 / level_unit));
         let unit = level_unit * terms.notional / if terms.note.is_some() { terms.strike } else { 1.0 };
-        let contract = contract_of(terms, payoff, level_unit);
-        Self { contract, market, unit, terms: terms.clone().into(), level_unit, sources, correlations }
+        let contract = contract_of(&terms, payoff, level_unit);
+        Self { contract, market, unit, terms: terms.into(), level_unit, sources, correlations }
     }
 
     /// The same contract in another market of the same assets and unit.

@@ -80,7 +80,7 @@ fn warnings(planner: &Planner, bounded: &BoundedPolicy, out_of_time: bool, width
         (|amount: f64| format!("{:.3e}", amount * planner.trade.unit), bounded.sampler.base().steps());
     if !planner.trade.market.has_exact_steps() {
         let bias = samples.payoffs.stepping_bias();
-        warnings.push(format!("the model is simulated in {steps} approximate steps; the price and its interval allow for their estimated bias, by adding {} with a standard error of {}", shown(bias.value), shown(bias.std_error)));
+        warnings.push(format!("the model is simulated in {steps} approximate steps; the price and its interval allow for their estimated bias, by adding {} with a standard error of {}", shown(bias.value * planner.trade.contract.holder_sign()), shown(bias.std_error)));
     }
     if planner.has_too_few_steps(bounded) {
         let least = planner.least_time_steps;

@@ -28,16 +28,17 @@ pub struct AssetDynamics {
 /// Pieces of the typical variance of an asset that is not lognormal.
 const TYPICAL_PIECES: u32 = 8;
 
+/// The one of these rising dates from which `time` differs by rounding, or else `time`.
+pub fn snapped(time: f64, dates: &[f64]) -> f64 {
+    let next = dates.get(dates.partition_point(|date| *date < time - SAME_TIME));
+    next.copied().filter(|date| *date <= time + SAME_TIME).unwrap_or(time)
+}
+
 impl AssetDynamics {
     /// Counted in the market's money. A dividend within rounding of one of the rising `dates` is moved onto it,
     /// since their order decides the payoff.
     pub fn new(asset: &Asset, rate: &PiecewiseConstant, maturity: f64, dates: &[f64]) -> Self {
-        let snapped = |dividend: &Dividend| {
-            let next = dates.get(dates.partition_point(|date| *date < dividend.time - SAME_TIME));
-            let time =
-                next.copied().filter(|date| *date <= dividend.time + SAME_TIME).unwrap_or(dividend.time);
-            Dividend { time, ..*dividend }
-        };
+        let snapped = |dividend: &Dividend| Dividend { time: snapped(dividend.time, dates), ..*dividend };
         let is_to_come = |d: &Dividend| d.counts(maturity) && d.time <= maturity;
         let mut dividends: Vec<Dividend> = asset.dividends.iter().map(snapped).filter(is_to_come).collect();
         dividends.sort_by(|a, b| a.time.total_cmp(&b.time));

@@ -7,7 +7,7 @@ mod piecewise;
 mod resolution;
 mod surface;
 
-pub use asset::AssetDynamics;
+pub use asset::{AssetDynamics, snapped};
 pub use correlation::{Correlations, eigen};
 pub use nearest_correlation::repair_rounding;
 pub use piecewise::PiecewiseConstant;

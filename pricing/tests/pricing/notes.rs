@@ -270,3 +270,62 @@ fn an_issuer_is_told_to_call_where_the_note_is_worth_more_than_its_notional() {
         "states[0].touched"
     );
 }
+
+#[test]
+fn an_observation_that_rounding_puts_after_an_exercise_date_still_comes_first() {
+    let mut request = single(Right::Call, 100.0, 0.7, Exercise::Count(252), 0.03, asset(100.0, 0.2, 0.0));
+    let times = even(0.7, 12).into_iter().map(f64::next_up).collect();
+    request.contract.barrier = Some(Barrier::new(BarrierKind::UpAndOut, 115.0, times));
+    assert_holds(&request.clone().within(0.1), on_grid(&request, 252), 2e-3);
+}
+
+#[test]
+fn an_interval_allows_for_a_rare_jump_at_the_barrier() {
+    let barrier = Barrier::new(BarrierKind::DownAndIn, 0.6, vec![1.0 / 12.0]);
+    let mut request = note_on(0.74, 0.2, Note::new(vec![1.0 / 12.0], 0.02), Some(barrier));
+    request.accuracy.confidence = 0.95;
+    let value = on_grid(&request, 1);
+    let intervals = (0..20).map(|seed| price(&amend!(request.clone(), seed = seed)).interval);
+    assert!(
+        intervals
+            .filter(|interval| interval.low <= value && value <= interval.high && interval.width() < 0.051)
+            .count()
+            >= 18
+    );
+}
+
+#[test]
+fn a_barrier_option_without_noise_has_its_certain_value() {
+    for (strike, value) in [(90.0, 0.0), (110.0, 110.0 * (-0.03f64).exp() - 100.0)] {
+        let mut request = single(Right::Put, strike, 1.0, Exercise::European, 0.03, asset(100.0, 0.0, 0.0));
+        request.contract.barrier = Some(Barrier::new(BarrierKind::DownAndOut, 80.0, even(1.0, 4)));
+        assert_holds(&request.within(0.01), value, 0.0);
+    }
+}
+
+#[test]
+fn decisions_see_the_events_that_are_about_to_happen() {
+    let decide = |request: Request, states: &[(f64, f64)]| {
+        let states: Vec<_> = states
+            .iter()
+            .map(|&(time, spot)| amend!(State::new(time, vec![spot]), touched = Some(false)))
+            .collect();
+        Job::new(request, MEMORY)
+            .unwrap()
+            .fit_rule(&Watch::default())
+            .unwrap()
+            .decide(&states, &Watch::default())
+            .unwrap()
+    };
+    // A moment before its coupon of 4, a note far above its strike is about to be called.
+    let before_coupon = decide(callable(), &[(0.0, 130.0), (0.499, 130.0)])[1];
+    assert!((before_coupon.continuation - 104.0).abs() < 0.2, "{before_coupon:?}");
+    let mut call = single(Right::Call, 100.0, 1.0, Exercise::ANY_TIME, 0.03, asset(100.0, 0.2, 0.0));
+    call.market.assets[0].dividends = vec![Dividend::cash(0.5, 0.5)];
+    call.contract.barrier = Some(Barrier::new(BarrierKind::UpAndOut, 115.0, vec![0.5]));
+    let decisions = decide(call, &[(0.499, 125.0), (0.5, 125.0)]);
+    assert!(
+        decisions[0].exercise && decisions[0].continuation == 0.0 && decisions[1].payoff == 0.0,
+        "{decisions:?}"
+    );
+}

@@ -27,7 +27,7 @@ pub struct State {
     /// The variance at that time, for a `heston` asset and no other: 0.04 means a volatility of 20%.
     #[schema(minimum = 0, maximum = 25, example = 0.04)]
     variance: Option<f64>,
-    /// For a contract with a barrier that is not yet touched: whether it has been by then, that time's observation included.
+    /// For a contract with a barrier that is not yet touched: whether it has been by then. An observation at that very time is applied.
     #[schema(example = false)]
     touched: Option<bool>,
     /// For a note with memory: the coupons that are still missed after that time's payment.

@@ -62,20 +62,35 @@ impl FittedRule {
     pub fn continuation(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
         let (trade, mut values) = (&self.policy.problem.trade, self.read(states, clock)?);
         let (maturity, deviation) = (trade.market.maturity, trade.contract.payoff().deviation(&trade.market));
-        let mut unknown = BTreeMap::<_, Vec<usize>>::new();
+        let (mut unknown, allowed) = (BTreeMap::<_, Vec<usize>>::new(), may_exercise(trade, states));
         for (index, state) in states.iter().enumerate().filter(|(_, state)| maturity - state.time > SAME_TIME)
         {
             // The paths need not have met a contract's own state.
             if !trade.contract.is_vanilla() || !self.knows(state, deviation) {
                 let life = (maturity / (maturity - state.time)).log(LIFE_RATIO) as u32;
-                unknown.entry((life, state.touched, state.missed_coupons)).or_default().push(index);
+                // Its value jumps at events, so nothing is interpolated in time.
+                let paid =
+                    trade.contract.payment_times().partition_point(|time| *time <= state.time + SAME_TIME);
+                let moment = (!trade.contract.is_vanilla() && !allowed[index]).then(|| state.time.to_bits());
+                unknown
+                    .entry((life, paid, moment, state.touched, state.missed_coupons))
+                    .or_default()
+                    .push(index);
             }
         }
         for indices in unknown.into_values() {
             let now = indices.iter().map(|&index| states[index].time).fold(f64::MAX, f64::min);
+            let events = trade.contract.event_times();
+            let now = if events.is_empty() {
+                now
+            } else {
+                Some(nearest(events, now))
+                    .filter(|(_, away)| *away <= SAME_TIME)
+                    .map_or(now, |(event, _)| events[event])
+            };
             let asked: Vec<State> = indices
                 .iter()
-                .map(|&index| State { time: states[index].time - now, ..states[index].clone() })
+                .map(|&index| State { time: (states[index].time - now).max(0.0), ..states[index].clone() })
                 .collect();
             let middle = |asset: usize| {
                 (asked.iter().map(|state| state.spots[asset].ln()).sum::<f64>() / asked.len() as f64).exp()

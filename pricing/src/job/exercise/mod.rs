@@ -151,7 +151,8 @@ impl ExerciseRule {
                 asked.extend(later);
             }
         }
-        let payoffs: Vec<f64> = asked.iter().map(|state| payoff(trade, state)).collect();
+        let ended: Vec<bool> = asked.iter_mut().map(|state| observe(trade, state)).collect();
+        let mut payoffs: Vec<f64> = asked.iter().map(|state| payoff(trade, state)).collect();
         let (allowed, mut values) = (may_exercise(trade, &asked), self.continuation(&asked, clock)?);
         for ((value, state), allowed) in values.iter_mut().zip(&asked).zip(&allowed) {
             let is_over = *allowed && trade.market.maturity - state.time <= SAME_TIME;
@@ -165,6 +166,9 @@ impl ExerciseRule {
                 }
                 false => *value,
             };
+        }
+        for index in (0..asked.len()).filter(|&index| ended[index]) {
+            (payoffs[index], values[index]) = (0.0, 0.0);
         }
         for (index, later, discount) in eves {
             values[index] =
@@ -197,6 +201,21 @@ impl ExerciseRule {
             }
         }
     }
+}
+
+/// Touches the barrier if the state's own spots do so at its time. Returns whether the contract has then ended.
+fn observe(trade: &Trade, state: &mut State) -> bool {
+    let (contract, mut own) = (&trade.contract, own_state(trade, state));
+    let passed = |time: f64| contract.event_times().partition_point(|event| *event <= time);
+    for event in passed(state.time - SAME_TIME)..passed(state.time + SAME_TIME) {
+        contract.apply(
+            event,
+            &Column::splat(contract.payoff().underlying.value(&state.spots) as f32),
+            &mut own,
+        );
+    }
+    state.touched = own.first().map(|touched| touched[0] == 1.0);
+    contract.ended(&own) != 0
 }
 
 /// What stopping pays in a state, whose spots are the trade's.
