@@ -73,6 +73,11 @@ fn explain(path: FieldPath, fault: Option<Fault>, error: &serde_json::Error) -> 
 /// The offset of the first string that is too long. serde's errors quote a string whole and escaped,
 /// which for a huge one takes many times the memory of the request.
 fn find_long_string(text: &[u8]) -> Option<usize> {
+    // Such a string covers a whole block, in which every quote follows a backslash.
+    let has_bare_quote = |block: &[u8]| block.windows(2).any(|pair| pair[1] == b'"' && pair[0] != b'\\');
+    if text.chunks_exact(MAX_STRING_BYTES / 2).all(has_bare_quote) {
+        return None;
+    }
     let (mut opened, mut escaped) = (None, None);
     for at in memchr::memchr2_iter(b'"', b'\\', text) {
         match opened {
