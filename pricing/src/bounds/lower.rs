@@ -18,7 +18,9 @@ pub fn draw(sampler: &Sampler, paths: usize, mut normals: Normals, clock: Clock)
     sample.work = PathPool::run(sampler, &now, &mut normals, &mut visitor, clock)?;
     if let Some(halved) = problem.halved() {
         let mut pair = [CoupledPaths::on_base(sampler), CoupledPaths::on_base(sampler).in_half_steps(halved)];
-        let paths_a_pair = if problem.process.model.decouples() { 2 } else { 8 };
+        // A pair that falls on both sides of a level differs by its whole jump.
+        let paths_a_pair =
+            if problem.process.model.decouples() || !problem.trade.contract.is_vanilla() { 2 } else { 8 };
         for _ in 0..paths.div_ceil(paths_a_pair * BLOCK) {
             sample.work += CoupledPaths::run_together(&mut pair, &mut normals, clock)? * 2;
             for (whole, halved) in pair[0].earned.iter().zip(pair[1].earned.iter()) {

@@ -117,8 +117,11 @@ impl<'a> Follower<'a> {
             let distance = self.distance(&at, rule);
             return Column::splat(NEAR).above(&Column::from_fn(|path| distance[path].abs()));
         }
-        // Here the allowance is as large as a step's move.
-        let (design, reach) = (&self.stepper.design, NEAR * problem.conditions(date).typical_deviation);
+        // Here the allowance is as large as the step's largest move among the assets.
+        let (design, reach) = (
+            &self.stepper.design,
+            (NEAR + 2.0 * (problem.assets() as f32 / 2.0).ln()) * problem.conditions(date).typical_deviation,
+        );
         let continuation = self.fit.control.continuation(self.fitted, rule, design, &mut self.scratch);
         Column::from_fn(|path| design.forward[path] + reach * design.scale[path]).above(&continuation)
     }

@@ -120,7 +120,14 @@ impl Search<'_> {
                 continue;
             };
             let measured = self.measure(&other);
-            rejected = measured.is_clearly_worse_than(&outlook).then_some(measured);
+            // That fit was unlucky, so the next is expected to be no worse than the current one.
+            let Outlook { rule_gap, gap_noise, noise, .. } = outlook;
+            rejected = measured.is_clearly_worse_than(&outlook).then_some(Outlook {
+                rule_gap,
+                gap_noise,
+                noise,
+                ..measured
+            });
             if rejected.is_none() {
                 std::mem::swap(&mut current, &mut other);
             }

@@ -191,16 +191,17 @@ impl Sweeper<'_> {
         })?;
         self.martingale_pool.fade(fade);
         self.martingale_pool.merge(&fresh);
-        // Rows are scarce after a dividend, and where a variance stays at zero. A prior, a share of one path,
+        // Rows are scarce after a dividend, where a contract has mostly ended, and where a variance stays at zero. A prior, a share of one path,
         // keeps out the terms that no path speaks of. Where wild paths leave much noise, a hedge fitted to it would
         // add more at each date, so the prior also knows that a hedge ratio is of order one.
         let noise =
             self.martingale_pool.target_square() * f64::from(problem.conditions(date).shock_unit).powi(2);
-        let mut coefficients =
-            self.martingale_pool.solve_with(|term| match problem.trade.market.is_gaussian() {
+        let mut coefficients = self.martingale_pool.solve_with(|term| {
+            match problem.trade.market.is_gaussian() && problem.trade.contract.is_vanilla() {
                 true => 0.0,
                 false => 0.3 + if term < terms.value { 0.0 } else { 0.3 * noise },
-            });
+            }
+        });
         self.control.martingale.set(date, coefficients.split_off(terms.value));
         self.control.dates[date].value = coefficients;
         Ok(())

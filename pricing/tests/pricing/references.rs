@@ -185,7 +185,7 @@ fn tiers_of_dates_bound_drawn_americans_closely() {
             asset(rng.random_range(85.0..115.0), rng.random_range(0.15..0.5), [0.0, 0.08][case % 2]);
         if case % 3 == 0 {
             stock.dividends =
-                vec![Dividend::cash(0.37 * maturity, 2.0), Dividend::cash(0.81 * maturity, 3.0)];
+                vec![Dividend::cash(0.37 * maturity, 2.0), Dividend::proportional(0.81 * maturity, 0.03)];
         }
         if case % 4 == 1 {
             stock.volatility = Volatility::Cev { volatility: 0.3, beta: 0.5 };
