@@ -12,6 +12,8 @@ pub const CONFIDENCE: f64 = 0.95;
 /// and all `n` of them fall on one side of their median with probability `2¹⁻ⁿ`.
 pub const ENOUGH_RUNS: usize = 5;
 const RESAMPLES: usize = 2000;
+/// So many runs have 1,716 different resamples, and their tails are too thin to be found by sampling.
+const MOST_RUNS_ENUMERATED: usize = 7;
 
 /// What each run gave, by its number. Runs of one number share their random stream, and so form pairs.
 pub type ByRun<T> = BTreeMap<usize, T>;
@@ -53,24 +55,27 @@ impl Estimate {
         value.is_finite().then(|| Self::new(value, variance, curves.len()))
     }
 
-    /// Any `statistic` of the runs, with a percentile interval from resampling them. `None` where it is undefined.
+    /// A `statistic` that ignores the order of the runs, with a percentile interval from resampling them. `None`
+    /// where it is undefined.
     ///
     /// The plain percentiles cover too little when runs are few. These leave out `Φ(−t √(n/(n − 1)))` on each side,
     /// which makes the interval of a normal mean as wide as Student's.
     pub fn bootstrap<T: Copy>(runs: &[T], statistic: impl Fn(&[T]) -> f64) -> Option<Self> {
         let value = (!runs.is_empty()).then(|| statistic(runs)).filter(|value| value.is_finite())?;
         let Some(t) = student_quantile(runs.len()) else { return Some(Self::exact(value)) };
-        // A fixed seed, so that the same runs always give the same report.
-        let (mut random, mut resample) = (Xoshiro256PlusPlus::seed_from_u64(0), runs.to_vec());
-        let draw = |_| {
-            resample.fill_with(|| runs[random.random_range(0..runs.len())]);
-            statistic(&resample)
-        };
-        let mut values: Vec<f64> = (0..RESAMPLES).map(draw).filter(|x| !x.is_nan()).chain([value]).collect();
-        let (count, last) = (runs.len() as f64, values.len() - 1);
-        let cut = (Normal::standard().cdf(-t * (count / (count - 1.0)).sqrt()) * last as f64) as usize;
-        let [low, high] =
-            [cut, last - cut].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+        let (mut outcomes, mut resample) = (Vec::new(), runs.to_vec());
+        for_each_resample(runs.len(), |picks, weight| {
+            resample.iter_mut().zip(picks).for_each(|(slot, &pick)| *slot = runs[pick]);
+            outcomes.extend(Some((statistic(&resample), weight)).filter(|(x, _)| !x.is_nan()));
+        });
+        outcomes.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (count, total) = (runs.len() as f64, outcomes.iter().map(|(_, weight)| weight).sum::<f64>());
+        let tail = total * Normal::standard().cdf(-t * (count / (count - 1.0)).sqrt());
+        // Stops at the first outcome that what is left of the tail cannot hold.
+        let pass =
+            |left: f64, &(x, weight): &(f64, f64)| if weight > left { Err(x) } else { Ok(left - weight) };
+        let ends = [outcomes.iter().try_fold(tail, pass), outcomes.iter().try_rfold(tail, pass)];
+        let [low, high] = ends.map(|end| end.err().unwrap_or(value));
         Some(Self { value, interval: (high - low).is_finite().then_some((low, high)) })
     }
 
@@ -114,6 +119,28 @@ pub fn interquartile_mean(samples: &[f64]) -> f64 {
 /// Of the runs that both sides have.
 pub fn pairs<T: Copy>([left, right]: [&ByRun<T>; 2]) -> Vec<(T, T)> {
     left.iter().filter_map(|(run, &own)| Some((own, *right.get(run)?))).collect()
+}
+
+/// Visits the indices of each resample of `runs` runs, with a weight in proportion to its probability.
+fn for_each_resample(runs: usize, mut visit: impl FnMut(&[usize], f64)) {
+    let mut picks = vec![0; runs];
+    if runs > MOST_RUNS_ENUMERATED {
+        // A fixed seed, so that the same runs always give the same report.
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        for _ in 0..RESAMPLES {
+            picks.fill_with(|| random.random_range(0..runs));
+            visit(&picks, 1.0);
+        }
+        return;
+    }
+    // Every rising list of indices. One in which they come `c₁, c₂, …` times has `n!/Π cᵢ!` orders.
+    loop {
+        let repeats: usize = picks.chunk_by(|a, b| a == b).flat_map(|equal| 1..=equal.len()).product();
+        visit(&picks, 1.0 / repeats as f64);
+        let Some(place) = picks.iter().rposition(|&pick| pick + 1 < runs) else { return };
+        let next = picks[place] + 1;
+        picks[place..].fill(next);
+    }
 }
 
 /// `None` for a single run.
@@ -163,6 +190,16 @@ mod tests {
         assert_eq!(estimate, Estimate { value: -335.0, interval: Some((-500.0, -170.0)) });
         assert_eq!(Estimate::bootstrap(&[7.0], mean), Some(Estimate::exact(7.0)));
         assert_eq!(Estimate::bootstrap(&[], mean), None);
+    }
+
+    #[test]
+    fn the_resamples_of_few_runs_have_their_exact_law() {
+        // With tails of 0.00096, four ones (20/3125) lie within the interval, and five (1/3125) do not.
+        let estimate = Estimate::bootstrap(&[0.0, 0.0, 1.0, 0.0, 0.0], mean).unwrap();
+        assert_eq!(estimate.interval, Some((0.0, 0.8)));
+        let mut total = 0.0;
+        for_each_resample(5, |_, weight| total += 120.0 * weight);
+        assert!((total - 3125.0).abs() < 1e-9);
     }
 
     #[test]

@@ -83,12 +83,15 @@ def serve(arguments: dict[str, Any], requests: BinaryIO, reply: Callable[[bytes]
     }
     reply(json.dumps(description).encode())
 
+    setup = time.process_time()  # Starting and making copies are no part of the time of playing.
     while header := requests.read(8):
         is_reset, count = struct.unpack("II", header)
         entries = np.frombuffer(requests.read(4 * count), np.uint32 if is_reset else np.float32)
         outcomes: list[float] = []
         if is_reset:
+            setup -= time.process_time()
             copies += [make(arguments) for _ in range(count - len(copies))]
+            setup += time.process_time()
             running = copies[:count]
             seen = [copy.reset(seed=seed)[0] for copy, seed in zip(running, entries.tolist(), strict=True)]
         else:
@@ -102,7 +105,8 @@ def serve(arguments: dict[str, Any], requests: BinaryIO, reply: Callable[[bytes]
         observations = np.array(
             seen if is_array else [spaces.flatten(space, each) for each in seen], np.float32
         )
-        reply(struct.pack(f"{1 + len(outcomes)}d", time.process_time(), *outcomes) + observations.tobytes())
+        numbers = [time.process_time() - setup, *outcomes]
+        reply(struct.pack(f"{len(numbers)}d", *numbers) + observations.tobytes())
     for copy in copies:
         copy.close()
 
