@@ -27,7 +27,7 @@
 //! | Implied volatilities by strike | [`ImpliedSurface`] |
 //! | A model of your own | [`Diffusion`] |
 //! | Exercise or hold | [`Job::fit_rule`] |
-//! | The volatility that gives a price | [`ImpliedVolatility`] |
+//! | The volatility that gives a price | [`ImpliedVolatility`]; for many quotes, [`Chain`] |
 //! | The cost in advance | [`Job::forecast`], [`Job::compare`] |
 //! | Progress and cancellation | [`Watch`] |
 //!
@@ -41,6 +41,7 @@
 
 mod basis;
 mod bounds;
+mod chain;
 mod contract;
 mod input;
 mod job;
@@ -60,6 +61,7 @@ mod surface;
 mod timeline;
 mod watch;
 
+pub use chain::Chain;
 pub use input::*;
 pub use job::{ExerciseRule, ImpliedVolatility, Job};
 pub use outcome::*;

@@ -143,6 +143,66 @@ pub struct Implied {
     pub warnings: Vec<String>,
 }
 
+/// What the quotes of a [`Chain`](crate::Chain) imply.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ChainValuation {
+    /// In the order of the request.
+    pub quotes: Vec<ImpliedQuote>,
+    /// Empty unless it was to be fitted. The quotes' volatilities are then under this curve.
+    pub yield_curve: Vec<crate::Point>,
+    /// Empty unless it was to be fitted.
+    pub volatility_surface: Vec<crate::Slice>,
+    pub warnings: Vec<String>,
+}
+
+/// Whether a quote's mid implies a volatility (`ok`), or why not: it is under the value at zero volatility
+/// (`below_floor`) or over that at 1,000% (`above_cap`), many volatilities give it (`no_vega`), no time is left
+/// (`expired`), or the quote is faulty (`invalid`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "wire", derive(serde::Serialize, utoipa::ToSchema))]
+#[cfg_attr(feature = "wire", serde(rename_all = "snake_case"))]
+pub enum QuoteStatus {
+    Ok,
+    BelowFloor,
+    AboveCap,
+    NoVega,
+    Expired,
+    Invalid,
+}
+
+impl QuoteStatus {
+    pub const ALL: [Self; 6] =
+        [Self::Ok, Self::BelowFloor, Self::AboveCap, Self::NoVega, Self::Expired, Self::Invalid];
+
+    pub fn name(self) -> &'static str {
+        ["ok", "below_floor", "above_cap", "no_vega", "expired", "invalid"][self as usize]
+    }
+}
+
+/// The flat volatilities of one quote, where its prices imply any.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ImpliedQuote {
+    pub status: QuoteStatus,
+    /// Of the mid, as are `delta` and `vega`.
+    pub volatility: Option<f64>,
+    pub bid_volatility: Option<f64>,
+    pub ask_volatility: Option<f64>,
+    pub delta: Option<f64>,
+    pub vega: Option<f64>,
+    /// Whether to exercise today.
+    pub exercise: bool,
+}
+
+impl ImpliedQuote {
+    /// Without any volatility.
+    pub fn new(status: QuoteStatus) -> Self {
+        let [volatility, bid_volatility, ask_volatility, delta, vega] = [None; 5];
+        Self { status, volatility, bid_volatility, ask_volatility, delta, vega, exercise: false }
+    }
+}
+
 /// A moment at which the holder may have to decide.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -48,6 +48,7 @@ pub fn read_json<T: DeserializeOwned, U>(
 }
 
 /// Where a result goes.
+#[derive(PartialEq)]
 pub enum Output {
     Standard,
     /// A device or a pipe, which cannot be replaced.

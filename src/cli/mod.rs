@@ -1,6 +1,7 @@
 //! The command line: a file a command.
 
 mod book;
+mod chain;
 mod daemon;
 mod files;
 mod health;
@@ -35,6 +36,8 @@ pub enum Command {
     Price(price::Price),
     /// Revalue a file of trades in one market, and print a row a trade
     Book(book::Book),
+    /// Find the implied volatilities of a file of quotes, and fit a market to them
+    Chain(chain::Chain),
     /// Ask a running service whether it is alive; for container health checks
     Health(health::Health),
     /// Print the OpenAPI document
@@ -48,6 +51,7 @@ impl Command {
             Self::Worker(worker) => worker.run()?,
             Self::Price(price) => price.run()?,
             Self::Book(book) => return book.run(),
+            Self::Chain(chain) => return chain.run(),
             Self::Health(health) => health.run()?,
             Self::Openapi => writeln!(io::stdout(), "{}", crate::http::spec().to_pretty_json()?)?,
         }

@@ -1,10 +1,12 @@
 //! `snell price`.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
+use serde_json::value::RawValue;
 use snell_api::tasks::{Limits, PriceTask, Task};
 use snell_api::wire::reply::PriceReply;
 use snell_api::wire::{ApiError, json};
@@ -20,14 +22,30 @@ pub struct Price {
     #[arg(value_name = "REQUEST.json")]
     request: PathBuf,
 
+    /// The request's market, in place of its own
+    #[arg(long, value_name = "MARKET.json")]
+    market: Option<PathBuf>,
+
     #[command(flatten)]
     resources: Resources,
 }
 
 impl Price {
+    /// A request that is no JSON object is left for its reading to refuse.
+    fn body(&self) -> anyhow::Result<Vec<u8>> {
+        let body = files::read(&self.request)?;
+        let (Some(path), Ok(mut request)) =
+            (&self.market, json::read::<BTreeMap<String, Box<RawValue>>>(&body))
+        else {
+            return Ok(body);
+        };
+        request.insert("market".into(), files::read_json(path, Ok)?);
+        Ok(serde_json::to_vec(&request)?)
+    }
+
     /// Standard output gets what the service would send: the reply, or the problem.
     pub fn run(self) -> anyhow::Result<()> {
-        let (body, limits) = (files::read(&self.request)?, self.resources.use_alone()?);
+        let (body, limits) = (self.body()?, self.resources.use_alone()?);
 
         match price(&body, limits).and_then(|reply| Ok((json::write(&reply)?, reply))) {
             Ok((json, reply)) => {

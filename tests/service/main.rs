@@ -3,6 +3,7 @@
 mod access;
 mod batch;
 mod book;
+mod chain;
 mod command_line;
 mod errors;
 mod exercise;

@@ -112,7 +112,9 @@ impl Columns {
             let is_labelled =
                 says(left, "call") && says(right, "put") || says(left, "put") && says(right, "call");
             ensure!(
-                is_labelled || strike.is_some_and(|strike| (left..right).contains(&strike)),
+                is_labelled
+                    || strike.is_some_and(|strike| (left..right).contains(&strike))
+                        && self.of("right", None).is_none(),
                 "line {line}, column {} ({}): repeats column {}",
                 right + 1,
                 self.all[right].1,
@@ -126,7 +128,16 @@ impl Columns {
             (self.fields[call].2, self.fields[put].2, self.has_sides) =
                 (Some(Right::Call), Some(Right::Put), true);
         }
-        Ok(())
+        // A call's price is never the put's, even where the put has no column of its own.
+        let is_price = |name: &str| matches!(name, "price" | "bid" | "ask");
+        match self.fields.iter().find(|(name, _, side)| self.has_sides && side.is_none() && is_price(name)) {
+            Some((name, column, _)) => bail!(
+                "line {line}, column {} ({}): is the only {name}, but each row holds a call and a put",
+                column + 1,
+                self.all[*column].1
+            ),
+            None => Ok(()),
+        }
     }
 
     pub fn of(&self, name: &str, side: Option<Right>) -> Option<usize> {

@@ -115,8 +115,10 @@ impl Sheet {
         (0..self.len()).map(|index| self.row(index))
     }
 
+    /// But for its numbers, which may hold a `−` or a `€` and are never written back as they are.
     pub fn is_ascii(&self) -> bool {
         self.text.is_ascii()
+            || self.rows().flat_map(Row::cells).all(|cell| cell.is_ascii() || is_number(cell))
     }
 
     fn stored(&self, index: usize) -> Row<'_> {

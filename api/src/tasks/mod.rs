@@ -1,6 +1,7 @@
 //! What each route asks of the pricing library, apart from where and when it runs.
 
 mod batch;
+mod chain;
 mod exercise;
 mod implied;
 mod parallel;
@@ -12,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 pub use batch::{Batch, BatchRest, BatchTask};
+pub use chain::ChainTask;
 pub use exercise::ExerciseTask;
 pub use implied::ImpliedVolatilityTask;
 pub(crate) use parallel::run_all;

@@ -1,7 +1,9 @@
 //! The market: a rate and correlated assets.
 
 use super::curve::{check_dividends, check_rate, check_zero_rates};
-use super::{Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Point, Rate, Refusal, Volatility};
+use super::{
+    Dividend, FRACTION, Faults, MAX_ASSETS, MAX_MARKET_ASSETS, Point, Rate, Refusal, SAME_TIME, Volatility,
+};
 
 /// An asset that earns the rate, less what it pays out.
 #[derive(Clone, Debug)]
@@ -56,6 +58,28 @@ impl Market {
         let mut faults = Faults::default();
         self.check_quotes(0.0, MAX_MARKET_ASSETS, &mut faults);
         faults.finish()
+    }
+
+    /// What the reply should say of curves that end before the maturity.
+    pub(crate) fn extrapolations(&self, maturity: f64) -> Vec<String> {
+        let short = |points: &[Point]| points.last().is_some_and(|last| last.time < maturity - SAME_TIME);
+        let mut warnings = vec![];
+        if matches!(&self.rate, Rate::Curve(points) if short(points)) {
+            warnings
+                .push("market.rate_curve ends before the maturity, so its last forward rate goes on".into());
+        }
+        if let Some(i) = self.assets.iter().position(|asset| short(&asset.yield_curve)) {
+            warnings.push(format!(
+                "market.assets[{i}].yield_curve ends before the maturity, so its last forward yield goes on"
+            ));
+        }
+        let ends = |asset: &Asset| matches!(&asset.volatility, Volatility::Curve(points) if short(points));
+        if let Some(i) = self.assets.iter().position(ends) {
+            warnings.push(format!(
+                "market.assets[{i}].volatility_curve ends before the maturity, so its last volatility goes on"
+            ));
+        }
+        warnings
     }
 
     pub(super) fn check(&self, maturity: f64, faults: &mut Faults) {

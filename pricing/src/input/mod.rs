@@ -1,5 +1,6 @@
 //! What a caller asks for, and the checks that stand between it and the mathematics.
 
+mod chain;
 mod contract;
 mod curve;
 mod exercise;
@@ -11,6 +12,7 @@ mod surface;
 mod terms;
 mod volatility;
 
+pub use chain::{ChainRequest, Quote};
 pub use contract::{Contract, Right, Underlying};
 pub use curve::{Dividend, Point, Rate};
 pub use exercise::Exercise;
@@ -130,29 +132,5 @@ impl Request {
                 );
             }
         }
-    }
-
-    /// What the reply should say of curves that end before the maturity.
-    pub(crate) fn extrapolations(&self) -> Vec<String> {
-        let short = |points: &[Point]| {
-            points.last().is_some_and(|last| last.time < self.contract.maturity - SAME_TIME)
-        };
-        let mut warnings = vec![];
-        if matches!(&self.market.rate, Rate::Curve(points) if short(points)) {
-            warnings
-                .push("market.rate_curve ends before the maturity, so its last forward rate goes on".into());
-        }
-        if let Some(i) = self.market.assets.iter().position(|asset| short(&asset.yield_curve)) {
-            warnings.push(format!(
-                "market.assets[{i}].yield_curve ends before the maturity, so its last forward yield goes on"
-            ));
-        }
-        let ends = |asset: &Asset| matches!(&asset.volatility, Volatility::Curve(points) if short(points));
-        if let Some(i) = self.market.assets.iter().position(ends) {
-            warnings.push(format!(
-                "market.assets[{i}].volatility_curve ends before the maturity, so its last volatility goes on"
-            ));
-        }
-        warnings
     }
 }

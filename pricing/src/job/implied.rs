@@ -2,6 +2,7 @@
 
 use super::{Engine, Job};
 use crate::input::Faults;
+use crate::math::inversion::{Inverse, LEAST_VOLATILITY, MOST_DOUBT, ROUNDING, Start, invert};
 use crate::math::normal::exchange_value;
 use crate::solvers::{Solution, Solver};
 use crate::watch::Clock;
@@ -9,12 +10,6 @@ use crate::{
     Forecast, Implied, MAX_VOLATILITY, Method, Refusal, RefusalKind, Request, Right, Stopped, Volatility,
     Watch,
 };
-
-const LEAST_VOLATILITY: f64 = 1e-4;
-/// A volatility that the price leaves more uncertain than this is no answer.
-const MOST_DOUBT: f64 = 1e-3;
-/// The relative error of a price that was computed or typed in full.
-const ROUNDING: f64 = 1e-14;
 
 /// A checked query: which volatility gives this price?
 pub struct ImpliedVolatility {
@@ -115,7 +110,7 @@ impl ImpliedVolatility {
 
         let clock = Clock::new(watch, self.job.request.accuracy.time_limit);
         let mut method = self.job.route.engine.method();
-        let found = invert(price - least, self.european_start(least), |volatility, vega| {
+        let found = invert(price - least, self.european_start(least), MAX_VOLATILITY, |volatility, vega| {
             clock.check()?;
             let job = self.job_at(volatility);
             let least_width = if job.route.engine == Engine::Solver(Solver::Pde) { 1e-7 } else { 1e-11 };
@@ -161,82 +156,15 @@ impl ImpliedVolatility {
             false => (option.market.discounted_forwards(time)[0], option.discounted_strike(time)),
         };
         let time_value = |volatility: f64, _| {
-            Ok((
+            Ok::<_, Stopped>((
                 exchange_value(asset.min(strike), asset.max(strike), volatility * time.sqrt()),
                 1e-3 * (self.price - least),
             ))
         };
         let plain = Start { volatility: 0.3, elasticity: 1.0 };
-        match invert(self.price - least, plain, time_value) {
+        match invert(self.price - least, plain, MAX_VOLATILITY, time_value) {
             Ok(Inverse::At { volatility, elasticity, .. }) => Start { volatility, elasticity },
             _ => plain,
         }
     }
-}
-
-#[derive(Clone, Copy)]
-struct Start {
-    volatility: f64,
-    /// `∂ ln(time value) / ∂ ln σ`
-    elasticity: f64,
-}
-
-enum Inverse {
-    /// `doubt` is the price's error over vega.
-    At {
-        volatility: f64,
-        elasticity: f64,
-        doubt: f64,
-    },
-    /// With the time value at the largest volatility.
-    Above(f64),
-    Below,
-}
-
-/// The secant method in logarithms, where time value is nearly a straight line, kept within a bracket.
-/// `time_value` takes a volatility and the vega that is expected, and gives a value with its error.
-fn invert(
-    target: f64,
-    start: Start,
-    mut time_value: impl FnMut(f64, f64) -> Result<(f64, f64), Stopped>,
-) -> Result<Inverse, Stopped> {
-    const LONGEST_STEP: f64 = 1.5;
-    const NEAR: f64 = 0.05;
-    let Start { mut volatility, mut elasticity } = start;
-    let (mut low, mut high, mut before) = (0.0, f64::INFINITY, None::<(f64, f64)>);
-    for _ in 0..60 {
-        let (value, error) = time_value(volatility, elasticity * target / volatility)?;
-        let miss = (value.max(0.0) / target).ln();
-        let is_local = before.is_some_and(|(other, _)| (other / volatility - 1.0).abs() < NEAR);
-        if let Some((other, other_miss)) = before.replace((volatility, miss)) {
-            let secant = (miss - other_miss) / (volatility / other).ln();
-            elasticity = if secant.is_finite() { secant.max(1e-9) } else { elasticity };
-        }
-        *if miss < 0.0 { &mut low } else { &mut high } = volatility;
-        let tolerance = (error / 4.0).max(1e-11 * target);
-        if (value - target).abs() <= tolerance || high - low <= 1e-9 * low {
-            // A long secant hides a price that has stopped rising.
-            if !is_local {
-                let (below, _) = time_value(volatility * (1.0 - NEAR), elasticity * target / volatility)?;
-                elasticity = ((value - below) / (NEAR * target)).max(1e-9);
-            }
-            let doubt = if error < target {
-                error.max(tolerance) * volatility / (elasticity * target)
-            } else {
-                f64::MAX
-            };
-            let last_step = ((target - value) / (elasticity * target)).clamp(-NEAR, NEAR);
-            let volatility = (volatility * (1.0 + last_step)).clamp(low, high).min(MAX_VOLATILITY);
-            return Ok(Inverse::At { volatility, elasticity, doubt });
-        } else if low == MAX_VOLATILITY {
-            return Ok(Inverse::Above(value));
-        } else if high == LEAST_VOLATILITY {
-            return Ok(Inverse::Below);
-        }
-        let next = volatility * (-miss / elasticity).clamp(-LONGEST_STEP, LONGEST_STEP).exp();
-        let is_inside = low < next && next < high && (miss.is_finite() || high.is_infinite());
-        volatility = if is_inside { next } else { (low + high.min(8.0 * volatility)) / 2.0 };
-        volatility = volatility.clamp(LEAST_VOLATILITY, MAX_VOLATILITY);
-    }
-    Ok(Inverse::At { volatility, elasticity, doubt: f64::MAX })
 }

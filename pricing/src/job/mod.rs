@@ -36,7 +36,7 @@ impl Job {
     /// Work that Snell chooses stays within the budget.
     pub fn new(mut request: Request, memory_budget: usize) -> Result<Self, Refusal> {
         request.check()?;
-        let mut warnings = request.extrapolations();
+        let mut warnings = request.market.extrapolations(request.contract.maturity);
         warnings.extend(check_surfaces(&request.market, request.contract.maturity)?);
         let trade = Trade::new(&request.contract, &request.market).or_else(|refusal| {
             let market = &mut request.market;

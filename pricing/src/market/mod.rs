@@ -11,7 +11,7 @@ pub use asset::{AssetDynamics, snapped};
 pub use correlation::{Correlations, eigen};
 pub use nearest_correlation::repair_rounding;
 pub use piecewise::PiecewiseConstant;
-pub use surface::check_surfaces;
+pub use surface::{Forwards, check_surfaces, tabulate};
 
 use crate::SAME_TIME;
 

@@ -1,6 +1,7 @@
 //! Scalar mathematics and random streams, which know nothing of options.
 
 mod interpolation;
+pub mod inversion;
 mod least_squares;
 pub mod normal;
 pub mod quadrature;

@@ -12,6 +12,8 @@ mod fourier;
 mod integral;
 mod pde;
 
+pub use pde::{Grids, Reading, Refined};
+
 use crate::contract::{Sensitivities, Shape, Vanilla};
 use crate::watch::Clock;
 use crate::{Heston, State, Stopped, Volatility};

@@ -62,6 +62,8 @@ pub struct Piece {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Repriced {
+    /// The undiscounted price of the option that is out of the money.
+    pub price: f64,
     /// The model's volatility less the quote's, to first order. It fades where the option is all but worthless.
     pub miss: f64,
     /// The same difference of prices, over the vega at the money.

@@ -60,6 +60,7 @@ pub struct SliceProblem<'a> {
     targets: Vec<Target>,
     spot: f64,
     forward: f64,
+    gross: f64,
     /// At the money.
     volatility: f64,
     vega: f64,
@@ -104,6 +105,7 @@ impl<'a> SliceProblem<'a> {
             targets: slice.strikes.iter().zip(&slice.volatilities).enumerate().map(target).collect(),
             spot: carry.forward(0.0),
             forward: gross * forward,
+            gross,
             volatility,
             vega: forward * root * density(0.0),
         }
@@ -154,6 +156,7 @@ impl<'a> SliceProblem<'a> {
         let repriced = |target: &Target| {
             let price = target.price_in(&calls);
             Repriced {
+                price: price * self.gross,
                 miss: target.miss(price).0,
                 miss_at_the_money: (price - target.price) / self.vega,
                 is_under_earlier: target.price < target.price_in(self.calls),

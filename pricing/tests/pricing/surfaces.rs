@@ -53,7 +53,7 @@ fn black(asset: &Asset, strike: f64, time: f64, volatility: f64) -> f64 {
 
 fn paying() -> Asset {
     let cash = (0..8).map(|quarter| Dividend::cash(0.125 + 0.25 * f64::from(quarter), 1.0));
-    amend!(asset(100.0, 0.0, 0.01), dividends = cash.collect())
+    amend!(asset(100.0, 0.0, 0.01), dividends = cash.chain([Dividend::proportional(1.9, 0.02)]).collect())
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The routes, with their OpenAPI annotations.
 
+mod chain;
 mod documentation;
 mod jobs;
 mod operations;
@@ -20,7 +21,7 @@ use crate::http::error::HttpError;
 /// The routes that the OpenAPI document describes.
 pub fn api(config: &mut ServiceConfig) {
     config.service(pricing::price).service(pricing::estimate).service(pricing::exercise);
-    config.service(pricing::batch).service(pricing::implied_volatility);
+    config.service(pricing::batch).service(pricing::implied_volatility).service(chain::chain);
     config
         .service(jobs::submit_job)
         .service(jobs::list_jobs)

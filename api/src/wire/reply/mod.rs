@@ -1,6 +1,7 @@
 //! Replies, made from the library's outcomes. An absent value is left out, never `null`.
 
 mod batch;
+mod chain;
 mod estimate;
 mod exercise;
 mod implied;
@@ -11,6 +12,7 @@ mod risk;
 use std::time::Duration;
 
 pub use batch::{BatchReply, ItemReply};
+pub use chain::ChainReply;
 pub use estimate::EstimateReply;
 pub use exercise::ExerciseReply;
 pub use implied::ImpliedVolatilityReply;

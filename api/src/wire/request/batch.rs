@@ -116,7 +116,7 @@ impl Item {
 }
 
 /// A string or a whole number, kept as it was written.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Id(Box<RawValue>);
 
 impl Id {

@@ -105,14 +105,24 @@ impl LastChances {
         let pricing::Exercise::American { from } = request.contract.exercise else {
             return Self { spans: vec![] };
         };
+        Self::within(&request.market, (from, request.contract.maturity), ex_dates, calendar)
+    }
+
+    /// For exercise between two times.
+    pub fn within(
+        market: &pricing::Market,
+        (from, until): (f64, f64),
+        ex_dates: &[Vec<ExDate>],
+        calendar: Calendar,
+    ) -> Self {
         let mut spans = vec![];
-        for (asset, ex_dates) in request.market.assets.iter().zip(ex_dates) {
+        for (asset, ex_dates) in market.assets.iter().zip(ex_dates) {
             for ex_date in ex_dates {
                 let dividend = &asset.dividends[ex_date.index];
                 let mut days_before =
                     successors(calendar.day_of(ex_date.date).pred_opt(), NaiveDate::pred_opt);
                 if dividend.amount + dividend.fraction > 0.0
-                    && dividend.time <= request.contract.maturity
+                    && dividend.time <= until
                     && let Some(day) =
                         days_before.find(|day| !matches!(day.weekday(), Weekday::Sat | Weekday::Sun))
                 {

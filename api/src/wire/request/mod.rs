@@ -6,6 +6,7 @@ mod accuracy;
 mod asset;
 mod batch;
 mod calendar;
+mod chain;
 mod contract;
 mod curves;
 mod date;
@@ -19,9 +20,11 @@ mod terms;
 
 use snell_pricing as pricing;
 
+pub use self::asset::Asset;
 use self::asset::Volatilities;
 pub use self::batch::{BatchRequest, Id, Item, Scenario, SharedRequest};
 use self::calendar::TimePoint;
+pub use self::chain::{ChainExercise, ChainMarket, ChainRequest, Fit, QuoteEntry, ResolvedChain};
 pub use self::contract::{Contract, On};
 pub use self::date::{Date, TimeOfDay};
 use self::dividends::LastChances;

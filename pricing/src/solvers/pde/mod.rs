@@ -11,6 +11,7 @@ mod continuation;
 mod frame;
 mod greeks;
 mod grid;
+mod grids;
 mod march;
 mod plan;
 mod step;
@@ -18,8 +19,9 @@ mod today;
 
 pub use continuation::continuation;
 use frame::Frame;
+pub use grids::{Grids, Refined};
 use plan::Plan;
-use today::Reading;
+pub use today::Reading;
 
 use super::finite_differences::{Limits, check};
 use super::{Solution, Wanted};
