@@ -165,7 +165,9 @@ def errors(service: Service, count: int = 500, seed: int = 1) -> Iterator[list[o
     rng = random.Random(seed)
     for name, heston in [("Heston", True), ("Two assets", False)]:
         requests = [any_contract(rng, heston) for _ in range(count // 2)]
-        runs = [by_snell(service, [request]) for request in requests]
+        runs = [
+            by_snell(service, [request | {"accuracy": {"time_limit_ms": 60_000}}]) for request in requests
+        ]
         shares, independent = [], 0
         for request, ((reply,), _) in zip(requests, runs, strict=True):
             value, error, is_independent = reference(service, request, reply)
