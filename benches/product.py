@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -59,6 +60,12 @@ def yardstick(script: Path, *arguments: int) -> dict[str, float]:
         subprocess.check_output([sys.executable, script, *map(str, arguments)])
     )
     return figures
+
+
+def children_seconds() -> float:
+    """The processor time of all the commands that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def typical(request: Request, threads: int = 1, seeds: int = 5, **fields: Any) -> Run:

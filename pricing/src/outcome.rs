@@ -12,36 +12,72 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// A value that was not sampled.
+    pub(crate) fn times(self, factor: f64) -> Self {
+        Self { value: self.value * factor, std_error: self.std_error * factor.abs() }
+    }
+}
+
+/// A derivative of the price. Both errors are zero where nothing was sampled.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Greek {
+    pub value: f64,
+    /// Of sampling alone.
+    pub std_error: f64,
+    /// An estimate of how far, to either side, endless sampling would still be off. It is never negative.
+    pub bias: f64,
+}
+
+impl Greek {
     pub(crate) fn sure(value: f64) -> Self {
-        Self { value, std_error: 0.0 }
+        Self { value, ..Self::default() }
     }
 
     pub(crate) fn times(self, factor: f64) -> Self {
-        Self { value: self.value * factor, std_error: self.std_error * factor.abs() }
+        Self {
+            value: self.value * factor,
+            std_error: self.std_error * factor.abs(),
+            bias: self.bias * factor.abs(),
+        }
     }
 
     /// The errors add up, since they may come from the same paths.
     pub(crate) fn plus(self, other: Self) -> Self {
-        Self { value: self.value + other.value, std_error: self.std_error + other.std_error }
+        let Self { value, std_error, bias } = other;
+        Self { value: self.value + value, std_error: self.std_error + std_error, bias: self.bias + bias }
     }
 }
 
-/// Derivatives of the price. Lists are by asset. A standard error is zero where nothing was sampled.
+impl From<Estimate> for Greek {
+    fn from(Estimate { value, std_error }: Estimate) -> Self {
+        Self { value, std_error, bias: 0.0 }
+    }
+}
+
+/// Derivatives of the price. Lists are by asset, and each optional one is there where its [`Risk`](crate::Risk) is asked for.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Greeks {
     /// Per unit of spot.
-    pub delta: Vec<Estimate>,
+    pub delta: Vec<Greek>,
     /// Of each asset's delta, per unit of its own spot.
-    pub gamma: Vec<Estimate>,
+    pub gamma: Vec<Greek>,
     /// Per 1.00 added to each of the asset's quoted volatilities.
-    pub vega: Vec<Estimate>,
+    pub vega: Vec<Greek>,
     /// Per 1.00 added to every zero rate.
-    pub rho: Estimate,
+    pub rho: Greek,
     /// Per year that passes, with the spots and dates still. Forward rates and variances stay at their dates, so curves
     /// roll down.
-    pub theta: Estimate,
+    pub theta: Greek,
+    /// Of the row's delta, per unit of the column's spot. Its diagonal is `gamma`.
+    pub cross_gamma: Option<Vec<Vec<Greek>>>,
+    /// Per 1.00 added to the correlation of a pair, in both its entries. The diagonal is zero.
+    pub correlation: Option<Vec<Vec<Greek>>>,
+    /// By asset, and then by point of its curve or slice of its surface. Any other volatility is one bucket.
+    pub vega_buckets: Option<Vec<Vec<Greek>>>,
+    /// By point of the rate curve. A flat rate is one bucket.
+    pub rho_buckets: Option<Vec<Greek>>,
+    /// Per 1.00 added to the asset's yield. A future has none, and gets zero.
+    pub dividend_yield: Option<Vec<Greek>>,
 }
 
 /// The contract's value under a [`Scenario`](crate::Scenario).
@@ -51,6 +87,8 @@ pub struct ScenarioValue {
     pub price: f64,
     /// From the price in today's market. Where it is sampled, both markets take the same random numbers.
     pub change: Estimate,
+    /// An estimate of how far the change may be off besides sampling: by a rule, a grid or an interpolation.
+    pub bias: f64,
 }
 
 /// What stands behind an interval: sampling at a confidence (`statistical`), the error estimate of a
@@ -103,7 +141,7 @@ pub struct Valuation {
     /// Where they were asked for.
     pub greeks: Option<Greeks>,
     /// One for each of the request's, as far as the time limit allowed. A scenario that leaves no valid market, such as a
-    /// negative volatility, fails alone.
+    /// negative volatility, fails alone, as does one that had no time while a later one had.
     pub scenarios: Vec<Result<ScenarioValue, Refusal>>,
     /// Whether the width was reached, on enough time steps and with all that was asked for. If not, `warnings` says why.
     pub converged: bool,

@@ -242,8 +242,8 @@ impl OpenJob {
         self.insist(async |ledger| {
             let job = ledger.update(opening, |job| {
                 job.release(self.runner.holder);
-                if let Attempt::Stored(Outcome::Priced { failed }) = attempt {
-                    job.finish(items, failed);
+                if let Attempt::Stored(Outcome::Priced { failed, sums }) = &attempt {
+                    job.finish(items, *failed, sums.as_ref());
                 }
             });
             // A job that was erased meanwhile must not leave this outcome behind.

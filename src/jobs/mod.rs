@@ -134,7 +134,7 @@ impl Jobs {
     pub async fn list(&self, owner: Owner) -> Result<Vec<(u64, JobReply)>, ApiError> {
         let jobs = self.serve(async |ledger| ledger.records::<Job>(Job::PREFIX).await).await?;
         let own = jobs.into_iter().flatten().filter(|job| job.opening.owner == owner);
-        let mut own: Vec<_> = own.map(|job| (job.opening.created, job.reply())).collect();
+        let mut own: Vec<_> = own.map(|job| (job.opening.created, job.summary())).collect();
         own.sort_by_key(|(created, job)| Reverse((*created, job.id)));
         Ok(own)
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use snell_api::wire::reply::{JobReply, JobStatus, Progress};
+use snell_api::wire::reply::{JobReply, JobStatus, Progress, Sums};
 use uuid::Uuid;
 
 use super::finished::Finished;
@@ -34,6 +34,9 @@ pub struct Job {
     pub started: bool,
     pub finished: Finished,
     pub failed: usize,
+    /// Of the finished items. Absent where a release that kept none has worked on the job.
+    #[serde(default)]
+    pub sums: Option<Sums>,
     /// Of the chunks that are in hand, and of those that a process died with.
     #[serde(default)]
     pub claims: Vec<Claim>,
@@ -76,11 +79,11 @@ pub struct Lease {
 pub enum Outcome {
     Priced {
         failed: usize,
+        #[serde(default)]
+        sums: Option<Sums>,
     },
     /// Into smaller chunks, between these rising bounds.
-    Cut {
-        bounds: Vec<usize>,
-    },
+    Cut { bounds: Vec<usize> },
 }
 
 impl Job {
@@ -96,6 +99,7 @@ impl Job {
             started: false,
             finished,
             failed: 0,
+            sums: Some(Sums::default()),
             claims: vec![],
             ended: None,
         }
@@ -152,16 +156,27 @@ impl Job {
     }
 
     /// Counts a chunk's results, once.
-    pub fn finish(&mut self, items: &Range<usize>, failed: usize) {
+    pub fn finish(&mut self, items: &Range<usize>, failed: usize, sums: Option<&Sums>) {
         if !self.finished.covers(items) {
             self.finished.add(items);
             self.failed += failed;
+            match (&mut self.sums, sums) {
+                (Some(own), Some(more)) => own.add(more),
+                _ => self.sums = None,
+            }
             self.ended = (self.finished.count() == self.items).then(now);
         }
         self.claims.retain(|claim| !self.finished.covers(&claim.items));
     }
 
     pub fn reply(&self) -> JobReply {
+        let mut reply = self.summary();
+        reply.totals = self.ended.and(self.sums.as_ref()).map(|sums| sums.totals(self.items));
+        reply
+    }
+
+    /// Without the totals, which may be long.
+    pub fn summary(&self) -> JobReply {
         let progress = Progress { total: self.items, finished: self.finished.count(), failed: self.failed };
         JobReply::new(
             self.opening.id,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 use snell_api::tasks::{Batch, Demand, Limits, Shared};
 use snell_api::wire::ApiError;
-use snell_api::wire::reply::ItemReply;
+use snell_api::wire::reply::{ItemReply, Sums};
 use snell_api::wire::request::Id;
 use snell_pricing::Watch;
 use uuid::Uuid;
@@ -101,14 +101,14 @@ impl Block {
         limits: Limits,
         watch: &Watch,
     ) -> Result<Settled, ApiError> {
-        let results = shared.price(self.texts(items), limits, watch, &*METRICS)?;
+        let (results, sums) = shared.price(self.texts(items), limits, watch, &*METRICS)?;
         let failed = results.iter().filter(|result| !ItemReply::is_priced(result)).count();
-        Ok(Settled::new(Outcome::Priced { failed }, &results))
+        Ok(Settled::new(Outcome::Priced { failed, sums: Some(sums) }, &results))
     }
 
     pub fn give_up(&self, item: usize, problem: ApiError) -> Settled {
         let reply = ItemReply::new(Id::find(&self.items[item - self.first]), Err(problem));
-        Settled::new(Outcome::Priced { failed: 1 }, &[encode(&reply)])
+        Settled::new(Outcome::Priced { failed: 1, sums: Some(Sums::default()) }, &[encode(&reply)])
     }
 
     fn texts(&self, items: &Range<usize>) -> &[String] {

@@ -387,3 +387,58 @@ fn a_note_in_a_book_gets_the_price_of_its_request() {
         book.stderr
     );
 }
+
+fn run_under(scenarios: impl AsRef<[u8]>, flags: &[&str]) -> Run {
+    let folder = folder(CLEAN, &example("market"));
+    fs::write(folder.path().join("moves.csv"), scenarios).unwrap();
+    run_in(&folder, &[&BOOK[..], &["--scenarios", "moves.csv"], flags].concat())
+}
+
+const MOVES: &str =
+    "date,BOLT,BOLT volatility,spot_shift\n=up,0.1,0.01,\ndown,-0.05,,\nall,,,0.02\nflat,0,0,0\n";
+
+#[test]
+fn scenarios_give_each_trades_profit_and_the_books_tail() {
+    let book = run_under(MOVES, &["--confidence", "0.75"]);
+    // Trade b is short two calls at 90 that expire now, on a spot of 96.5.
+    for (column, wanted) in [("pnl =up", -19.3), ("pnl down", 9.65), ("pnl all", -3.86), ("pnl flat", 0.0)] {
+        assert!((book.column(column)[1].parse::<f64>().unwrap() - wanted).abs() < 1e-9, "{}", book.stdout);
+    }
+    let total =
+        |column: &str| book.column(column).iter().map(|cell| cell.parse::<f64>().unwrap()).sum::<f64>();
+    let mut losses = ["pnl =up", "pnl down", "pnl all", "pnl flat"].map(|column| -total(column));
+    losses.sort_by(f64::total_cmp);
+    assert!(
+        (book.summary("VaR")[0] - losses[2]).abs() < 0.01 && (book.summary("ES")[0] - losses[3]).abs() < 0.01,
+        "{}",
+        book.stderr
+    );
+
+    let saved = "\u{feff}Scenario;bolt Spot;BOLT.vol;Spot\r\n=up;10%;0,01;\r\n\r\ndown;-5 %;;\r\nall;;;0,02\r\nflat;0;0;0\r\n";
+    assert_eq!((run_under(saved, &[]).stdout, book.status), (book.stdout, 0));
+}
+
+#[test]
+fn a_fault_in_the_scenarios_names_its_cell() {
+    for (scenarios, message) in [
+        (MOVES.replace("-0.05", "-5"), "moves.csv: line 3, column 2 (BOLT): must be"),
+        (MOVES.replace("0.01", "x"), "moves.csv: line 2, column 3 (BOLT volatility)"),
+        (MOVES.replace("0.02", "7"), "moves.csv: line 4, column 4 (spot_shift): must be"),
+        (format!("{MOVES}checked\n"), "moves.csv: line 6: has no shift"),
+        (MOVES.replace("BOLT,", "BOLD,"), "column 2 (BOLD): is not the name of an asset"),
+    ] {
+        let book = run_under(scenarios, &[]);
+        assert!(
+            book.status != 0 && book.stdout.is_empty() && book.stderr.contains(message),
+            "{}",
+            book.stderr
+        );
+    }
+    let book = run_under(MOVES.replace("0.01", "-0.5"), &[]);
+    assert!(book.status == 1 && book.stderr.contains("partial VaR"), "{}", book.stderr);
+    assert!(
+        book.column("pnl =up")[1].is_empty() && book.column("error")[1].contains("volatility"),
+        "{}",
+        book.stdout
+    );
+}

@@ -17,5 +17,6 @@ mod notes;
 mod openapi;
 mod pricing;
 mod requests;
+mod risk;
 mod time;
 mod transfers;

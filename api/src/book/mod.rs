@@ -4,6 +4,8 @@ mod assets;
 mod columns;
 mod outcome;
 mod report;
+mod scenarios;
+mod tail;
 mod totals;
 mod trade;
 
@@ -17,26 +19,29 @@ use self::assets::Assets;
 use self::columns::{CONTRACT, POSITION};
 pub use self::outcome::{Outcome, Valued};
 pub use self::report::Report;
+pub use self::scenarios::read_scenarios;
 pub use self::totals::Totals;
 use self::trade::{Failure, Position, Reader};
 use crate::table::{Column, Fault, Hints, Schema, Table};
 use crate::tasks::{Limits, PriceTask, run_all};
-use crate::wire::request::ResolvedMarket;
+use crate::wire::request::{ResolvedMarket, Scenarios};
 
-/// Trades whose results are held at a time.
-const AT_A_TIME: usize = 16_384;
+/// The most trades, and the most of their changes in scenarios, whose results are held at a time.
+const AT_A_TIME: (usize, usize) = (16_384, 1 << 20);
 
 /// How every trade is priced.
-#[derive(Clone, Copy)]
 pub struct Choices {
     pub method: Method,
     pub accuracy: Accuracy,
     pub greeks: bool,
     pub seed: u64,
+    pub scenarios: Arc<Scenarios>,
+    /// Of the value at risk over them, under 1.
+    pub confidence: f64,
 }
 
 impl Choices {
-    fn apply(self, request: &mut Request) {
+    fn apply(&self, request: &mut Request) {
         (request.method, request.accuracy) = (self.method, self.accuracy);
         (request.greeks, request.seed) = (self.greeks, self.seed);
     }
@@ -75,22 +80,28 @@ impl<'a> Book<'a> {
     /// order, and no more than some thousands are held at a time.
     pub fn revalue(
         &self,
-        choices: Choices,
+        choices: &Choices,
         limits: Limits,
         progress: impl Fn() + Sync,
         mut each: impl FnMut(Outcome) -> anyhow::Result<()>,
     ) -> anyhow::Result<Totals> {
-        let (repeats, mut totals) = (self.repeats(), Totals::new(&self.assets.names));
-        for first in (0..self.table.rows()).step_by(AT_A_TIME) {
+        let (repeats, mut totals) =
+            (self.repeats(), Totals::new(&self.assets.names, &choices.scenarios, choices.confidence));
+        let at_a_time = AT_A_TIME.0.min(AT_A_TIME.1 / choices.scenarios.common.len().max(1));
+        for first in (0..self.table.rows()).step_by(at_a_time) {
             let prepare =
                 |at: usize| self.task(first + at, repeats.get(&(first + at)).copied(), choices, limits);
-            let count = AT_A_TIME.min(self.table.rows() - first);
+            let count = at_a_time.min(self.table.rows() - first);
             let outcomes = run_all(count, limits, &Watch::default(), prepare, |at, outcome| {
                 progress();
                 let reader = self.reader(first + at);
                 let valued =
                     outcome.and_then(|(position, reply)| Ok(Valued::new(position, reply, choices.greeks)?));
-                Ok(Outcome { id: reader.id(), valued: valued.map_err(|failure| reader.explain(failure)) })
+                let mut valued = valued.map_err(|failure| reader.explain(failure));
+                for gap in valued.iter_mut().flat_map(|valued| &mut valued.gap) {
+                    *gap = format!("line {}: {gap}", reader.record.line());
+                }
+                Ok(Outcome { id: reader.id(), valued })
             });
             for outcome in outcomes.map_err(|error| anyhow!("{error}"))? {
                 totals.add(&outcome);
@@ -104,7 +115,7 @@ impl<'a> Book<'a> {
         &self,
         index: usize,
         earlier: Option<usize>,
-        choices: Choices,
+        choices: &Choices,
         limits: Limits,
     ) -> Result<(Position, PriceTask), Failure> {
         let reader = self.reader(index);
@@ -120,7 +131,9 @@ impl<'a> Book<'a> {
             asset.volatility = Volatility::Flat(volatility);
         }
         choices.apply(&mut resolved.request);
-        Ok((position, PriceTask::new(resolved, Arc::default(), limits)?))
+        resolved.request.scenarios =
+            choices.scenarios.of_assets(position.assets.iter().map(|&place| self.assets.names[place]));
+        Ok((position, PriceTask::new(resolved, Arc::clone(&choices.scenarios), limits)?))
     }
 
     fn reader(&self, index: usize) -> Reader<'_> {

@@ -3,7 +3,10 @@
 use std::fmt::{self, Display};
 
 use super::outcome::Outcome;
+use super::tail::Tail;
 use crate::text::printable;
+use crate::wire::reply::Sums;
+use crate::wire::request::Scenarios;
 
 #[derive(Default)]
 pub struct Totals {
@@ -11,7 +14,10 @@ pub struct Totals {
     failed: usize,
     unconverged: usize,
     warned: usize,
-    value: f64,
+    sums: Sums,
+    /// Of the scenarios; and the confidence of their value at risk.
+    labels: Vec<String>,
+    confidence: f64,
     /// With every position at the worse end of its interval, and at the better.
     range: (f64, f64),
     /// By place in the market: the name, and delta, gamma and vega if a trade has Greeks on it.
@@ -21,14 +27,21 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn new(names: &[Option<&str>]) -> Self {
+    pub(super) fn new(names: &[Option<&str>], scenarios: &Scenarios, confidence: f64) -> Self {
         let names =
             (1..).zip(names).map(|(number, name)| name.map_or_else(|| format!("asset {number}"), printable));
-        Self { by_asset: names.map(|name| (name, None)).collect(), ..Self::default() }
+        let labels: Vec<_> = scenarios.labels().map(|label| printable(&label)).collect();
+        Self {
+            by_asset: names.map(|name| (name, None)).collect(),
+            sums: Sums::zero(labels.len()),
+            labels,
+            confidence,
+            ..Self::default()
+        }
     }
 
     pub fn is_partial(&self) -> bool {
-        self.failed > 0
+        self.failed > 0 || !self.sums.gaps.is_empty()
     }
 
     /// Call it in the book's order, so that the sums do not depend on the threads.
@@ -42,7 +55,7 @@ impl Totals {
         self.priced += 1;
         self.unconverged += usize::from(!valued.converged);
         self.warned += usize::from(!valued.warnings.is_empty());
-        self.value += valued.value();
+        self.sums.add(&valued.sums);
         self.range = (self.range.0 + at_low.min(at_high), self.range.1 + at_low.max(at_high));
 
         let Some(greeks) = &valued.greeks else { return };
@@ -75,8 +88,26 @@ impl Display for Totals {
         let label = |what| {
             format!("{:12} ", format!("{} {what}", if self.failed == 0 { "total" } else { "partial" }))
         };
-        let [value, low, high] = [self.value, self.range.0, self.range.1].map(Amount);
+        let [value, low, high] = [self.sums.value, self.range.0, self.range.1].map(Amount);
         writeln!(f, "\n{}{value}, between {low} and {high}", label("value"))?;
+        if !self.labels.is_empty() {
+            let Tail { value_at_risk, expected_shortfall, worst } =
+                Tail::of(&self.sums.changes, self.confidence);
+            let label = |what| {
+                format!("{:12} ", format!("{}{what}", if self.is_partial() { "partial " } else { "" }))
+            };
+            let percent = (1e8 * self.confidence).round() / 1e6;
+            writeln!(
+                f,
+                "{}{}, a loss at {percent}% over {} scenarios",
+                label("VaR"),
+                Amount(value_at_risk),
+                self.labels.len()
+            )?;
+            writeln!(f, "{}{}, the mean loss beyond that share", label("ES"), Amount(expected_shortfall))?;
+            let loss = Amount(0.0 - self.sums.changes[worst]);
+            writeln!(f, "{}{loss}, the loss in {}", label("worst"), self.labels[worst])?;
+        }
 
         let Some([rho, theta]) = self.overall else { return Ok(()) };
         writeln!(f, "{}{}\n{}{}", label("rho"), Amount(rho), label("theta"), Amount(theta))?;

@@ -3,8 +3,8 @@
 //! That takes two tasks. The first prices the quick items, and finds what the others need. So a batch need not be
 //! checked twice over, nor claim the most memory that an unseen item might take.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -12,8 +12,8 @@ use snell_pricing::Watch;
 
 use super::parallel::{Deferred, QUICK, run_deferred, run_quick};
 use super::{Demand, Limits, Observer, Shared, Task};
-use crate::wire::reply::BatchReply;
-use crate::wire::request::BatchRequest;
+use crate::wire::reply::{BatchReply, PriceReply, Sums};
+use crate::wire::request::{BatchRequest, Holding};
 use crate::wire::{ApiError, Code, json};
 
 /// Items whose forecasts stand for those of a longer batch: this many, or as many as are made in this time.
@@ -29,7 +29,8 @@ pub struct Batch {
 impl Batch {
     pub fn read(body: &[u8]) -> Result<Self, ApiError> {
         let (shared, items) = json::read::<BatchRequest>(body)?.split()?;
-        Ok(Self { shared: Shared::read(shared)?, items })
+        let shared = Shared::read(shared)?;
+        shared.check_names(&items).map(|()| Self { shared, items })
     }
 }
 
@@ -57,6 +58,8 @@ struct Common {
     threads: usize,
     observer: &'static dyn Observer,
     written_bytes: AtomicUsize,
+    /// Each item's part in the totals, which are summed in order so that they do not depend on the threads.
+    parts: Vec<OnceLock<Sums>>,
 }
 
 impl BatchTask {
@@ -69,7 +72,8 @@ impl BatchTask {
         watch: &Watch,
     ) -> Result<Self, ApiError> {
         let Batch { shared, items } = Batch::read(body)?;
-        let common = Common { shared, limits, threads, observer, written_bytes: AtomicUsize::new(0) };
+        let parts = items.iter().map(|_| OnceLock::new()).collect();
+        let common = Common { shared, limits, threads, observer, written_bytes: AtomicUsize::new(0), parts };
         common.check_reply_bytes(items.len() * common.shared.result_bytes())?;
 
         let demand_of = |item: &str| watch.check().map(|()| common.shared.demand(item, limits, 1));
@@ -111,9 +115,9 @@ impl Task for BatchTask {
     }
 
     fn run(&self, watch: &Watch) -> Result<BatchRest, ApiError> {
-        let Common { shared, limits, observer, .. } = &*self.common;
+        let Common { shared, limits, .. } = &*self.common;
         let prepare = |index: usize| shared.task(&self.items[index], *limits);
-        let finish = |index: usize, outcome| shared.result(&self.items[index], outcome, *observer);
+        let finish = |index: usize, outcome| self.common.result(index, &self.items[index], outcome);
         let gather = |first, results: Vec<Result<Vec<u8>, Deferred>>| {
             let (mut pieces, mut index) = (vec![], first);
             for run in results.chunk_by(|a, b| a.is_ok() && b.is_ok()) {
@@ -163,26 +167,40 @@ impl Task for BatchRest {
 
     /// Only once, since it hands the pieces over.
     fn run(&self, watch: &Watch) -> Result<Vec<Vec<u8>>, ApiError> {
-        let Common { shared, limits, observer, .. } = &*self.common;
+        let Common { shared, limits, .. } = &*self.common;
         let prepare = |place: usize| shared.task(&self.deferred[place].1, *limits);
         let finish = |place: usize, outcome| {
             let (task, item) = &self.deferred[place];
-            self.common.piece(task.index, [&shared.result(item, outcome, *observer)?].into_iter())
+            self.common.piece(task.index, [&self.common.result(task.index, item, outcome)?].into_iter())
         };
         let tasks: Vec<_> =
             (0..).zip(&self.deferred).map(|(place, (task, _))| Deferred { index: place, ..*task }).collect();
         let mut later = run_deferred(&tasks, *limits, watch, prepare, finish)?.into_iter();
         let pieces = std::mem::take(&mut *self.pieces.lock()).into_iter();
         let pieces = pieces.filter_map(|piece| piece.or_else(|| later.next()));
+        let totals =
+            shared.sum(self.common.parts.iter().filter_map(OnceLock::get)).totals(self.common.parts.len());
         Ok([BatchReply::OPENING.into()]
             .into_iter()
             .chain(pieces)
-            .chain([BatchReply::CLOSING.into()])
+            .chain([BatchReply::closing(&totals)?])
             .collect())
     }
 }
 
 impl Common {
+    /// The JSON of an item's result.
+    fn result(
+        &self,
+        index: usize,
+        item: &str,
+        outcome: Result<(Holding, PriceReply), ApiError>,
+    ) -> Result<Vec<u8>, ApiError> {
+        let (result, part) = self.shared.result(item, outcome, self.observer)?;
+        self.parts[index].get_or_init(|| part);
+        Ok(result)
+    }
+
     /// The part of the reply for consecutive results, from this item on.
     fn piece<'a>(
         &self,

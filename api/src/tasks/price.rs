@@ -7,12 +7,12 @@ use snell_pricing::Watch;
 
 use super::{CheckedJob, Demand, Limits, Task};
 use crate::wire::reply::{Cost, EstimateReply, PriceReply};
-use crate::wire::request::{PriceRequest, Resolved, Scenario};
+use crate::wire::request::{PriceRequest, Resolved, Scenarios};
 use crate::wire::{ApiError, json};
 
 pub struct PriceTask {
     checked: CheckedJob,
-    scenarios: Arc<[Scenario]>,
+    scenarios: Arc<Scenarios>,
 }
 
 impl PriceTask {
@@ -20,8 +20,8 @@ impl PriceTask {
         Self::new(json::read::<PriceRequest>(body)?.resolve()?, Arc::default(), limits)
     }
 
-    pub fn new(mut resolved: Resolved, scenarios: Arc<[Scenario]>, limits: Limits) -> Result<Self, ApiError> {
-        resolved.request.scenarios = scenarios.iter().map(Into::into).collect();
+    /// The request must have its part of the `scenarios`.
+    pub fn new(resolved: Resolved, scenarios: Arc<Scenarios>, limits: Limits) -> Result<Self, ApiError> {
         Ok(Self { checked: CheckedJob::new(resolved, limits)?, scenarios })
     }
 

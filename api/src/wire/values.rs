@@ -94,13 +94,14 @@ pub fn name<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> 
     with_text(deserializer, |text| T::deserialize(text.into_deserializer()))
 }
 
+/// An enum that is read by [`name`].
+#[derive(Debug, Deserialize)]
+#[serde(transparent, bound = "T: DeserializeOwned")]
+pub struct Named<T>(#[serde(deserialize_with = "name")] pub T);
+
 pub fn optional_name<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(transparent, bound = "T: DeserializeOwned")]
-    struct Named<T>(#[serde(deserialize_with = "name")] T);
-
     Ok(Option::<Named<T>>::deserialize(deserializer)?.map(|named| named.0))
 }
 

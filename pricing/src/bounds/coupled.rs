@@ -5,9 +5,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 
 use super::{Follower, Sampler};
 use crate::Stopped;
-use crate::methods::Fit;
 use crate::model::{Process, Transition};
-use crate::paths::Problem;
 use crate::simd::*;
 use crate::watch::Clock;
 
@@ -24,25 +22,11 @@ pub struct CoupledPaths<'a> {
 }
 
 impl<'a> CoupledPaths<'a> {
-    /// Its paths start from today's state.
-    pub fn new(problem: &'a Problem, fit: &'a Fit) -> Self {
-        Self::following(Follower::new(problem, fit))
-    }
-
-    /// On the dates that every path of the bounds visits.
+    /// From today's state, on the dates that every path of the bounds visits.
     pub fn on_base(sampler: &'a Sampler) -> Self {
-        Self::following(Follower::on_tier(sampler, 0))
-    }
-
-    fn following(follower: Follower<'a>) -> Self {
+        let follower = Follower::on_tier(sampler, 0);
         let start = follower.stepper.problem.origin.clone();
         Self { follower, start, halved: None, states: vec![], live: 0, earned: Column::ZERO }
-    }
-
-    /// With one asset's spot times `factor`.
-    pub fn with_moved_spot(mut self, asset: usize, factor: f64) -> Self {
-        self.start[asset] += factor.ln() as f32;
-        self
     }
 
     pub fn in_half_steps(self, halved: &'a Process) -> Self {

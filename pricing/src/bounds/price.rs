@@ -44,20 +44,16 @@ impl BoundedPolicy {
     /// From the finest dates to exercise at any time. Where that happens on ties, dates lose in proportion to the root of
     /// their step, which the training paths' value on the fitted dates measures.
     fn extrapolation(&self) -> f64 {
-        let (share, coarse) = (self.share_of_fitted_allowance(), self.policy.fit.control.summary.value);
+        let (share, coarse) = (self.sampler.allowance_share(), self.policy.fit.control.summary.value);
         match self.policy.problem.is_exercised_on_ties && share < 1.0 {
             true => (self.samples.payoffs.mean() - coarse).max(0.0) * share / (1.0 - share),
             false => self.policy.extrapolation() * share,
         }
     }
 
-    fn share_of_fitted_allowance(&self) -> f64 {
-        self.sampler.wait_share().powf(self.policy.problem.trade.allowance_order())
-    }
-
     /// The part of the duality gap that is the allowance for exercise between dates.
     pub fn allowance(&self) -> f64 {
-        self.policy.fit.control.summary.allowance * self.share_of_fitted_allowance()
+        self.policy.fit.control.summary.allowance * self.sampler.allowance_share()
     }
 
     /// The rest of it.

@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Policy;
+use crate::contract::Trade;
 use crate::math::{Purpose, Streams};
 use crate::paths::{Problem, Stepper};
 use crate::simd::*;
@@ -90,6 +91,17 @@ impl Sampler {
     /// The problem that every path follows.
     pub fn base(&self) -> &Problem {
         &self.tiers[0].problem
+    }
+
+    /// The same rule for a slightly different trade, on a timeline that has the base's number of dates.
+    pub fn moved(&self, trade: &Trade, timeline: Timeline) -> Self {
+        let tier = Tier { problem: self.base().moved(trade, timeline), dates: self.tiers[0].dates.clone() };
+        Self { policy: self.policy.clone(), tiers: vec![tier] }
+    }
+
+    /// The share of the fitted dates' allowance that is left on the finest tier.
+    pub fn allowance_share(&self) -> f64 {
+        self.wait_share().powf(self.policy.problem.trade.allowance_order())
     }
 
     /// The longest wait for an exercise date on the finest tier, as a share of that on the fitted dates.

@@ -133,6 +133,11 @@ impl Market {
                 faults,
             );
         }
+        self.check_correlation(faults);
+    }
+
+    pub(super) fn check_correlation(&self, faults: &mut Faults) {
+        let count = self.assets.len();
         match &self.correlation {
             None => {}
             Some(Correlation::Uniform(rho)) => {

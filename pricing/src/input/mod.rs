@@ -20,7 +20,7 @@ pub use market::{Asset, Correlation, Market};
 pub use options::{Accuracy, Basis, Mesh, Method, Rule, Settings};
 pub(crate) use refusal::Faults;
 pub use refusal::{FieldError, Refusal, RefusalKind};
-pub use scenario::{MAX_SCENARIOS, Scenario};
+pub use scenario::{AssetShift, MAX_SCENARIOS, Scenario};
 pub(crate) use surface::LEAST_QUOTE;
 pub use surface::{ImpliedSurface, MAX_SLICES};
 pub use terms::{Barrier, BarrierKind, Note};
@@ -46,6 +46,19 @@ pub(crate) const SAME_TIME: f64 = 1e-9;
 
 const FRACTION: &str = "; this is a fraction, not percent (0.2 means 20%)";
 
+/// A Greek beyond the usual five: `cross_gamma` and `correlation` by pair of assets, `vega_buckets` and `rho_buckets` by
+/// point of a curve, and `yield` by asset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "wire", derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema))]
+#[cfg_attr(feature = "wire", serde(rename_all = "snake_case"))]
+pub enum Risk {
+    CrossGamma,
+    Correlation,
+    VegaBuckets,
+    RhoBuckets,
+    Yield,
+}
+
 /// One pricing question. [`Job::new`](crate::Job::new) checks it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -58,6 +71,8 @@ pub struct Request {
     pub seed: u64,
     /// Whether to give the Greeks too.
     pub greeks: bool,
+    /// Further Greeks to give. Any of them implies `greeks`.
+    pub risk: Vec<Risk>,
     /// Moves of the market under which to value the contract too.
     pub scenarios: Vec<Scenario>,
 }
@@ -66,7 +81,17 @@ impl Request {
     /// The request for a price alone, with every choice left to Snell.
     pub fn new(contract: Contract, market: Market) -> Self {
         let (method, accuracy, settings) = Default::default();
-        Self { contract, market, method, accuracy, settings, seed: 0, greeks: false, scenarios: vec![] }
+        Self {
+            contract,
+            market,
+            method,
+            accuracy,
+            settings,
+            seed: 0,
+            greeks: false,
+            risk: vec![],
+            scenarios: vec![],
+        }
     }
 
     /// What small prices are small beside: the largest spot that the payoff uses, or a basket's size if that is less,
@@ -93,6 +118,7 @@ impl Request {
         self.check_models(&mut faults);
         self.accuracy.check(&mut faults);
         self.settings.check(self, &mut faults);
+        Scenario::check_places(&self.scenarios, &self.market, &mut faults);
         faults.count("seed", self.seed, 0..=MAX_SEED);
         faults.finish()?;
         Scenario::check_all(&self.scenarios)

@@ -2,13 +2,9 @@
 
 use super::{Engine, Job};
 use crate::contract::Vanilla;
-use crate::math::normal;
 use crate::solvers::{Solution, Solver, Wanted, formula};
 use crate::watch::Clock;
-use crate::{
-    Estimate, Interval, IntervalKind, Method, Request, Scenario, ScenarioValue, Stopped, Timings, Valuation,
-    Watch,
-};
+use crate::{Interval, IntervalKind, Method, Risk, Stopped, Timings, Valuation, Watch};
 
 /// The default width is the larger of these shares of the price, for each factor, and of the largest spot.
 const SHARE_OF_PRICE: f64 = 1e-4;
@@ -69,7 +65,7 @@ impl Job {
             lower_bound: None,
             upper_bound: None,
             in_sample_estimate: None,
-            greeks: solution.sensitivities.map(|of_trade| trade.greeks(&request.market, &of_trade)),
+            greeks: self.with_risk(solution.sensitivities, clock)?,
             scenarios: vec![],
             converged,
             warnings,
@@ -77,12 +73,7 @@ impl Job {
             settings: request.settings,
             timings: Timings::default(),
         };
-        for scenario in &request.scenarios {
-            if self.route.formula.is_none() && clock.check() == Err(Stopped::OutOfTime) {
-                break;
-            }
-            self.add_scenario(*scenario, &mut valuation, watch)?;
-        }
+        self.add_scenarios_without_sampling(&mut valuation, watch, clock)?;
         super::report::note_what_is_missing(request, &mut valuation);
         Ok(valuation)
     }
@@ -98,7 +89,11 @@ impl Job {
             let sensitivities = greeks.then(|| formula::sensitivities(option, value));
             return Ok((Solution::new(value, 0.0, sensitivities), self.request.method));
         }
-        let wanted = Wanted { greeks, by_yield: self.trade.is_geometric_mean(), by_pair: false };
+        let wanted = Wanted {
+            greeks,
+            by_yield: self.trade.is_geometric_mean(),
+            by_pair: self.request.risk.contains(&Risk::Correlation),
+        };
         // Where even the default width is missed, the boundary is in doubt.
         let narrower = |value| width(value).min(self.default_width(value));
         if self.route.engine == Engine::Solver(Solver::Integral)
@@ -108,33 +103,5 @@ impl Job {
             return Ok((solution, Method::Integral));
         }
         Ok((Solver::Pde.solve(option, width, wanted, clock)?.expect("pde always answers"), Method::Pde))
-    }
-
-    /// The contract takes its own route in the moved market, which may be sampled.
-    fn add_scenario(&self, scenario: Scenario, today: &mut Valuation, watch: &Watch) -> Result<(), Stopped> {
-        let job = match self.under(scenario) {
-            Ok((request, trade)) => {
-                Self::routed(Request { method: today.method, ..request }, trade, self.memory_budget)
-            }
-            Err(refusal) => {
-                today.scenarios.push(Err(refusal));
-                return Ok(());
-            }
-        };
-        let Valuation { price, interval, converged, warnings, .. } = job.price(watch)?;
-        let std_error = match interval.kind {
-            IntervalKind::Statistical => {
-                interval.width() / 2.0 / normal::quantile((1.0 + interval.confidence) / 2.0)
-            }
-            IntervalKind::Numerical | IntervalKind::Exact => 0.0,
-        };
-        if !converged && today.converged {
-            today.converged = false;
-            today.warnings.push(format!("in scenarios[{}], {}", today.scenarios.len(), warnings.join("; ")));
-        }
-        today
-            .scenarios
-            .push(Ok(ScenarioValue { price, change: Estimate { value: price - today.price, std_error } }));
-        Ok(())
     }
 }

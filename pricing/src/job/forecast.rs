@@ -58,10 +58,10 @@ impl Job {
         // With more volatility, the formula may no longer hold.
         let wildest =
             request.scenarios.iter().max_by(|a, b| a.volatility_shift.total_cmp(&b.volatility_shift));
-        if let Some((moved, trade)) =
-            wildest.filter(|_| has_formula).and_then(|wildest| self.under(*wildest).ok())
+        if let Some(moved) =
+            wildest.filter(|_| has_formula).and_then(|wildest| self.under(wildest, request.method).ok())
         {
-            let one = Self::routed(moved, trade, self.memory_budget).forecast_by(engine, threads);
+            let one = moved.forecast_by(engine, threads);
             return Forecast {
                 time: (one.time * request.scenarios.len() as u32).min(request.accuracy.time_limit),
                 ..one
@@ -74,7 +74,7 @@ impl Job {
         };
         self.scaled(
             engine,
-            CostEstimate::fixed(seconds * (1 + request.scenarios.len()) as f64, bytes),
+            CostEstimate::fixed(seconds * self.prices_without_sampling() as f64, bytes),
             width,
             1,
         )

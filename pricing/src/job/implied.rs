@@ -43,6 +43,7 @@ impl ImpliedVolatility {
         for (field, given) in [
             ("settings", request.settings.fix_sampling()),
             ("greeks", request.greeks),
+            ("risk", !request.risk.is_empty()),
             ("scenarios", !request.scenarios.is_empty()),
         ] {
             if given {

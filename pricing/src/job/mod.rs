@@ -5,8 +5,10 @@ mod exercise;
 mod forecast;
 mod implied;
 mod report;
+mod risk;
 mod route;
 mod sampled;
+mod scenarios;
 
 use std::sync::OnceLock;
 
@@ -18,7 +20,8 @@ use crate::contract::Trade;
 use crate::market::{check_surfaces, repair_rounding};
 use crate::methods::SampledMethod;
 use crate::planner::{Pilot, Planner};
-use crate::{Method, Refusal, Request, Scenario, Stopped, Valuation, Watch};
+use crate::risk::greeks;
+use crate::{Method, Refusal, Request, SAME_TIME, Stopped, Valuation, Watch};
 
 /// A request that has passed every check. Its work runs on the current rayon pool.
 pub struct Job {
@@ -35,6 +38,7 @@ impl Job {
     /// Checks the request, and refuses it if the least work that it asks for needs more than `memory_budget` bytes.
     /// Work that Snell chooses stays within the budget.
     pub fn new(mut request: Request, memory_budget: usize) -> Result<Self, Refusal> {
+        request.greeks |= !request.risk.is_empty();
         request.check()?;
         let mut warnings = request.market.extrapolations(request.contract.maturity);
         warnings.extend(check_surfaces(&request.market, request.contract.maturity)?);
@@ -53,9 +57,13 @@ impl Job {
         let job = Self { warnings, ..Self::routed(request, trade, memory_budget) };
         // A scenario may take the trade beyond its formula.
         if let Engine::Sampled(method) = job.route.engine
-            && (job.route.formula.is_none() || !job.request.scenarios.is_empty())
+            && (job.route.formula.is_none()
+                || !job.request.scenarios.is_empty() && job.trade.market.maturity > SAME_TIME)
         {
             job.planner(method).check()?;
+        }
+        if let Route { formula: None, engine: Engine::Sampled(_) } = job.route {
+            greeks::check(&job.request, &job.trade, memory_budget)?;
         }
         Ok(job)
     }
@@ -85,14 +93,6 @@ impl Job {
         };
         valuation.warnings.extend_from_slice(&self.warnings);
         Ok(valuation)
-    }
-
-    /// The request and the trade in a moved market, unless that is no valid one.
-    fn under(&self, scenario: Scenario) -> Result<(Request, Trade), Refusal> {
-        let contract = self.request.contract.clone();
-        let market = scenario.apply(&self.request.market, contract.maturity)?;
-        let trade = self.trade.requoted(&contract, &market);
-        Ok((Request { contract, market, greeks: false, scenarios: vec![], ..self.request }, trade))
     }
 
     fn planner(&self, method: SampledMethod) -> Planner<'_> {

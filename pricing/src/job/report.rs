@@ -55,13 +55,6 @@ pub fn note_what_is_missing(request: &Request, valuation: &mut Valuation) {
         valuation.converged = false;
         valuation.warnings.push("the time limit passed before the Greeks, so there are none".into());
     }
-    let (done, asked) = (valuation.scenarios.len(), request.scenarios.len());
-    if done < asked {
-        valuation.converged = false;
-        valuation.warnings.push(format!(
-            "the time limit passed after {done} of the {asked} scenarios, and the others are left out"
-        ));
-    }
 }
 
 /// What of the request was not done, and why the width was missed.

@@ -91,7 +91,7 @@ impl Job {
             return preferred;
         }
         let (one, _) = Solver::Pde.cost(self.option(), self.typical_width().1, request.greeks);
-        let seconds = one * (1 + request.scenarios.len()) as f64;
+        let seconds = one * self.prices_without_sampling() as f64;
         let allowed = if request.accuracy.width.is_some() {
             0.0
         } else {

@@ -1,12 +1,16 @@
 //! The sampled route: a rule is fitted on paths and bounded from both sides, and then gives Greeks and scenarios.
 
+use super::scenarios::unless_cancelled;
 use super::{Job, report};
-use crate::bounds::BoundedPolicy;
 use crate::methods::SampledMethod;
 use crate::planner::{CostEstimate, Planner};
-use crate::risk::{Valued, greeks, scenarios};
+use crate::risk::scenarios::{own_rule, shared_rule};
+use crate::risk::{Valued, greeks};
 use crate::watch::Clock;
 use crate::{Stopped, Valuation, Watch};
+
+/// Of the time that is left, what the price and then the Greeks keep from scenarios that share a rule.
+const LEAST_SHARE: f64 = 0.2;
 
 impl Job {
     pub(super) fn price_by_sampling(
@@ -18,15 +22,16 @@ impl Job {
         let (planner, clock) =
             (self.planner(method), Clock::new(watch, self.request.accuracy.time_limit.mul_f64(0.99)));
         let most_bytes = self.sampling_cost(&planner).most_bytes;
-        let findings =
-            planner.search(self.pilot(), most_bytes, clock.share(1.0 / self.whole_effort()), None)?;
+        let findings = planner.search(self.pilot(), most_bytes, clock.share(self.share_of_price()), None)?;
         let mut valuation = report::valuation(self, &planner, &findings);
-        if let Some((bounded, _)) = &findings.best
-            && self.add_greeks_and_scenarios(&planner, bounded, &mut valuation, clock)
-                == Err(Stopped::Cancelled)
-        {
-            return Err(Stopped::Cancelled);
+        let today = findings.best.as_ref().map(|(bounded, _)| {
+            let (limits, seed) = (&planner.limits, self.request.seed);
+            Valued { bounded, limits, price: bounded.price(limits, planner.goal.z), seed }
+        });
+        if let Some(today) = today.as_ref().filter(|_| self.request.greeks) {
+            self.add_sampled_greeks(today, &mut valuation, clock)?;
         }
+        self.add_sampled_scenarios(&planner, today.as_ref(), &mut valuation, watch, clock)?;
         report::note_what_is_missing(&self.request, &mut valuation);
         Ok(valuation)
     }
@@ -34,48 +39,73 @@ impl Job {
     /// With the request's Greeks and scenarios.
     pub(super) fn sampling_cost(&self, planner: &Planner) -> CostEstimate {
         let alone = planner
-            .estimate(self.pilot(), self.request.accuracy.time_limit.as_secs_f64() / self.whole_effort());
-        CostEstimate { seconds: alone.seconds * self.whole_effort(), ..alone }
+            .estimate(self.pilot(), self.request.accuracy.time_limit.as_secs_f64() * self.share_of_price());
+        let tape = if self.request.greeks { greeks::bytes(&self.request, &self.trade) } else { 0 };
+        let bytes_per_thread = alone.bytes_per_thread.max(tape);
+        CostEstimate { seconds: alone.seconds * self.whole_effort(), bytes_per_thread, ..alone }
     }
 
-    fn add_greeks_and_scenarios(
+    fn add_sampled_greeks(
         &self,
-        planner: &Planner,
-        bounded: &BoundedPolicy,
+        today: &Valued,
         valuation: &mut Valuation,
         clock: Clock,
     ) -> Result<(), Stopped> {
-        let (request, limits) = (&self.request, &planner.limits);
-        let today =
-            Valued { bounded, limits, price: bounded.price(limits, planner.goal.z), seed: request.seed };
-        if request.greeks {
-            let clock = clock.share((greeks::EFFORT / (self.whole_effort() - 1.0)).min(1.0));
-            match greeks::estimate(&today, clock) {
-                Ok(of_trade) => valuation.greeks = Some(self.trade.greeks(&request.market, &of_trade)),
-                // The scenarios still have their share.
-                Err(Stopped::OutOfTime) => {}
-                Err(cancelled) => return Err(cancelled),
-            }
-            if valuation.greeks.is_some() && clock.check().is_err() {
-                report::note_fewer_paths("the Greeks", valuation);
-            }
+        let clock = clock.share((greeks::EFFORT / (self.whole_effort() - 1.0)).clamp(LEAST_SHARE, 1.0));
+        let of_trade = unless_cancelled(greeks::estimate(today, &self.request, clock))?;
+        valuation.greeks = of_trade.map(|of_trade| self.trade.greeks(&self.request, &of_trade));
+        if valuation.greeks.is_some() && clock.check().is_err() {
+            report::note_fewer_paths("the Greeks", valuation);
         }
-        for &scenario in &request.scenarios {
-            valuation.scenarios.push(match self.under(scenario) {
-                Ok((_, trade)) => Ok(scenarios::value(&today, &trade, clock)?.for_holder(&trade)),
-                Err(refusal) => Err(refusal),
-            });
-            if clock.check().is_err() {
-                report::note_fewer_paths("the last scenario that has a price", valuation);
-                break;
+        Ok(())
+    }
+
+    /// There is no `today` where time ran out before any path was tested.
+    fn add_sampled_scenarios(
+        &self,
+        planner: &Planner,
+        today: Option<&Valued>,
+        valuation: &mut Valuation,
+        watch: &Watch,
+        clock: Clock,
+    ) -> Result<(), Stopped> {
+        let (shocks, mut shared) = (self.shocks(), vec![None; self.request.scenarios.len()]);
+        let mut had_time = true;
+        if let Some(today) = today.filter(|_| !shared.is_empty()) {
+            let tolerance = planner.goal.width(today.price) / 2.0;
+            had_time = unless_cancelled(shared_rule::value(today, shocks, tolerance, &mut shared, clock))?
+                == Some(true);
+        }
+        self.add_scenarios(shared, valuation, clock, |scenario, valuation| {
+            let today = today.ok_or(Stopped::OutOfTime)?;
+            // Common numbers need the same dates.
+            if !shocks.keeps_dates(scenario) {
+                return self.reprice(scenario, valuation, watch);
             }
+            match shocks.moved(scenario, false) {
+                Ok(trade) => own_rule::value(today, &trade, scenario.time_shift, clock).map(Ok),
+                Err(refusal) => Ok(Err(refusal)),
+            }
+        })?;
+        if !valuation.scenarios.is_empty() && (!had_time || clock.check().is_err()) {
+            report::note_fewer_paths("the scenarios", valuation);
         }
         Ok(())
     }
 
     /// The work of the whole request, for each second that the price alone takes.
     fn whole_effort(&self) -> f64 {
+        let shared = shared_rule::candidates(self.shocks()).len();
+        let sharing =
+            if shared > 0 { shared_rule::EFFORT.0 + shared as f64 * shared_rule::EFFORT.1 } else { 0.0 };
         1.0 + f64::from(self.request.greeks) * greeks::EFFORT
-            + self.request.scenarios.len() as f64 * scenarios::EFFORT
+            + sharing
+            + (self.request.scenarios.len() - shared) as f64 * own_rule::EFFORT
+    }
+
+    /// Of the time limit. Scenarios that share a rule can do with fewer paths, so they leave the price its least share.
+    fn share_of_price(&self) -> f64 {
+        let alone = self.request.scenarios.len() - shared_rule::candidates(self.shocks()).len();
+        (1.0 / self.whole_effort()).max(LEAST_SHARE / (1.0 + alone as f64 * own_rule::EFFORT))
     }
 }

@@ -105,7 +105,9 @@ impl Problem {
     /// A slightly different trade on as many dates, seen so that this problem's rules serve it.
     pub fn moved(&self, trade: &Trade, timeline: Timeline) -> Self {
         let mut moved = Self::new(trade, timeline, &Start::TODAY);
-        (moved.basis, moved.layout) = (self.basis.boxed_clone(), self.layout.clone());
+        if moved.layout.coordinate_costs != self.layout.coordinate_costs {
+            (moved.basis, moved.layout) = (self.basis.boxed_clone(), self.layout.clone());
+        }
         moved.conditions.borrow_units(&self.conditions);
         moved
     }

@@ -4,6 +4,7 @@
 //! works on it in [`PARTS`] pieces of [`Lanes`]. A function that is generic over [`Simd`] must be
 //! `#[inline(always)]` and be entered through [`vectorized!`]; otherwise it falls back to slow calls.
 
+mod arithmetic;
 pub(crate) mod double;
 mod elementary;
 mod linear;

@@ -3,7 +3,7 @@
 use crate::contract::{Sensitivities, Shape, Vanilla};
 use crate::market::AssetDynamics;
 use crate::math::normal::{cdf, density};
-use crate::{Estimate, Exercise, Right, SAME_TIME};
+use crate::{Exercise, Greek, Right, SAME_TIME};
 
 /// Whether Black's formula gives the value.
 pub fn is_black(option: Vanilla) -> bool {
@@ -60,7 +60,7 @@ fn theta(option: Vanilla, asset: &AssetDynamics, value: f64, delta: f64, gamma: 
 }
 
 fn zeros(option: Vanilla) -> Sensitivities {
-    let zeros = vec![Estimate::default(); option.market.assets.len()];
+    let zeros = vec![Greek::default(); option.market.assets.len()];
     Sensitivities { delta: zeros.clone(), gamma: zeros.clone(), vega: zeros, ..Sensitivities::default() }
 }
 
@@ -79,12 +79,12 @@ fn of_european(option: Vanilla, index: usize, value: f64) -> Sensitivities {
         |shift: f64| option.market.with_volatility_shifts(|_| shift).assets[index].variance.integral(time);
     let slope = (4.0 * variance(SHIFT) - variance(2.0 * SHIFT) - 3.0 * deviation * deviation) / (2.0 * SHIFT);
     let mut sensitivities = Sensitivities {
-        rho: Estimate::sure(
+        rho: Greek::sure(
             sign * time * strike * cdf(sign * (d - deviation))
                 - asset.future_share * time * asset.spot * delta,
         ),
-        theta: Estimate::sure(theta(option, asset, value, delta, gamma)),
-        yield_rho: Estimate::sure(-time * asset.spot * delta),
+        theta: Greek::sure(theta(option, asset, value, delta, gamma)),
+        yield_rho: Greek::sure(-time * asset.spot * delta),
         ..zeros(option)
     };
     sensitivities.delta[index].value = delta;

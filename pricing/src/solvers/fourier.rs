@@ -20,7 +20,7 @@ use num_complex::Complex64;
 use super::{Solution, formula};
 use crate::contract::{Sensitivities, Vanilla};
 use crate::watch::Clock;
-use crate::{Estimate, Heston, Right, SAME_TIME, State, Stopped};
+use crate::{Greek, Heston, Right, SAME_TIME, State, Stopped};
 
 /// The angle between the contour's ends and the vertical.
 const LEAN: f64 = PI / 10.0;
@@ -87,12 +87,13 @@ fn solve_from(option: Vanilla, heston: Heston, start: f64, spot: f64) -> Solutio
     let vega = 2.0 * (heston.variance.sqrt() * by_variance + heston.long_variance.sqrt() * by_long_variance);
     let theta = market.rate.at(start) * by_strike + asset.dividend_yield.at(start) * by_spot - by_maturity;
     let sensitivities = Sensitivities {
-        delta: vec![Estimate::sure(by_spot / spot)],
-        gamma: vec![Estimate::sure(bend / spot / spot)],
-        vega: vec![Estimate::sure(vega)],
-        rho: Estimate::sure(-maturity * (by_strike + asset.future_share * by_spot)),
-        theta: Estimate::sure(theta),
-        yield_rho: Estimate::sure(-maturity * by_spot),
+        delta: vec![Greek::sure(by_spot / spot)],
+        gamma: vec![Greek::sure(bend / spot / spot)],
+        vega: vec![Greek::sure(vega)],
+        rho: Greek::sure(-maturity * (by_strike + asset.future_share * by_spot)),
+        theta: Greek::sure(theta),
+        yield_rho: Greek::sure(-maturity * by_spot),
+        ..Sensitivities::default()
     };
     let error = error * forward + 1e-14 * (residues[0].abs() + residues[1].abs());
     Solution::new((integral + (residues[0] + residues[1])).max(0.0), error, Some(sensitivities))

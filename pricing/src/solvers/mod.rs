@@ -31,7 +31,7 @@ pub struct Wanted {
     pub greeks: bool,
     /// See [`Sensitivities::yield_rho`].
     pub by_yield: bool,
-    /// See [`Solution::of_pair`].
+    /// Whether the correlation's, of an option on two assets.
     pub by_pair: bool,
 }
 
@@ -42,23 +42,11 @@ pub struct Solution {
     pub error: f64,
     /// Where they were asked for, and there was time.
     pub sensitivities: Option<Sensitivities>,
-    /// Likewise, of an option on two assets that is held. Both are zero where it is exercised.
-    pub of_pair: Option<PairSensitivities>,
-}
-
-/// The derivatives that take both of two assets.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(test), expect(dead_code, reason = "no reply shows them"))]
-pub struct PairSensitivities {
-    /// `∂²V/∂S₁∂S₂`
-    pub cross_gamma: f64,
-    /// `∂V/∂ρ`
-    pub correlation: f64,
 }
 
 impl Solution {
     pub fn new(value: f64, error: f64, sensitivities: Option<Sensitivities>) -> Self {
-        Self { value, error, sensitivities, of_pair: None }
+        Self { value, error, sensitivities }
     }
 }
 
@@ -129,4 +117,30 @@ fn heston(option: Vanilla) -> Option<Heston> {
         Volatility::Heston(heston) => Some(heston),
         _ => None,
     }
+}
+
+/// A value from coarser grids and from finer ones. Their difference is about the error of the first.
+pub type Extrapolations = [f64; 2];
+
+/// The nodes and steps that `pde` lays for one option.
+pub trait Grid {
+    /// Whether today's nodes are close enough around these spots.
+    fn resolves(&self, option: Vanilla, spots: &[f64]) -> bool;
+
+    /// The value of holding at each of the spots. The option's market may differ from the grid's, but not in its
+    /// spots or dates.
+    fn values(
+        &self,
+        option: Vanilla,
+        spots: &[Vec<f64>],
+        clock: Clock,
+    ) -> Result<Vec<Extrapolations>, Stopped>;
+}
+
+/// With `at_spot`, it need serve today's spots alone.
+pub fn grid(option: Vanilla, at_spot: bool, clock: Clock) -> Result<Box<dyn Grid>, Stopped> {
+    Ok(match option.market.factors() {
+        1 => Box::new(pde::Line::new(option, at_spot, clock)?),
+        _ => Box::new(adi::Plane::new(option)),
+    })
 }

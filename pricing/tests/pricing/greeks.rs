@@ -9,11 +9,12 @@ fn greeks(request: &Request) -> Greeks {
     price(&amend!(request.clone(), greeks = true)).greeks.unwrap()
 }
 
-/// Within 3.5 standard errors, which must themselves be under this share of the value.
+/// Within 3.5 standard errors and the bias. That whole band must be under 3.5 times this share of the value.
 #[track_caller]
-fn assert_agrees(estimate: Estimate, value: f64, most_error: f64) {
-    assert!((estimate.value - value).abs() < 3.5 * estimate.std_error, "{estimate:?} against {value}");
-    assert!(estimate.std_error < most_error * value.abs(), "{estimate:?} is too noisy");
+fn assert_agrees(estimate: Greek, value: f64, most_error: f64) {
+    let band = 3.5 * estimate.std_error + estimate.bias;
+    assert!((estimate.value - value).abs() < band, "{estimate:?} against {value}");
+    assert!(band < 3.5 * most_error * value.abs(), "{estimate:?} is too noisy");
 }
 
 #[test]
@@ -118,7 +119,7 @@ fn rho_is_right_where_the_rate_decides_whether_stopping_can_pay() {
     {
         let request =
             single(right, 100.0, 0.85, Exercise::Count(40), rate, asset(100.0, 0.35, dividend_yield));
-        let wanted = greeks(&request.clone().by(Method::Pde)).rho.value;
+        let wanted = greeks(&request).rho.value;
         assert_agrees(greeks(&request.by(Method::Ls).within(0.03)).rho, wanted, 0.05);
     }
 }
@@ -165,9 +166,198 @@ fn scenarios_agree_with_pde_and_small_moves_have_small_errors() {
         moves.map(|(spot_shift, volatility_shift)| Scenario::new(spot_shift, volatility_shift)).to_vec();
     let [found, wanted] = [request.clone().by(Method::Ls).within(0.03), request.by(Method::Pde)]
         .map(|request| changes(&price(&request)));
-    assert_eq!(found[0], Estimate::default());
+    assert_eq!(found[0], Greek::default());
     assert!(found[1].std_error < 0.3 * found[3].std_error, "{found:?}");
     for (found, wanted) in found.into_iter().zip(wanted).skip(1) {
         assert_agrees(found, wanted.value, 0.03);
     }
+}
+
+fn points(quotes: [(f64, f64); 3]) -> Vec<Point> {
+    quotes.map(|(time, value)| Point { time, value }).to_vec()
+}
+
+/// A Bermudan put on curves, or on a surface with a skew, that pays a dividend.
+fn on_curves(has_skew: bool) -> Request {
+    let mut request = single(Right::Put, 100.0, 1.5, Exercise::Count(6), 0.0, asset(97.0, 0.0, 0.01));
+    request.market.rate = Rate::Curve(points([(0.4, 0.03), (1.0, 0.05), (2.0, 0.055)]));
+    let values = vec![vec![0.36, 0.28, 0.24], vec![0.3, 0.25, 0.22], vec![0.28, 0.24, 0.22]];
+    request.market.assets[0].volatility = match has_skew {
+        true => Volatility::Local(
+            Surface { times: vec![0.0, 0.7, 1.5], spots: vec![50.0, 110.0, 200.0], values }.into(),
+        ),
+        false => Volatility::Curve(points([(0.3, 0.3), (0.9, 0.26), (2.0, 0.24)])),
+    };
+    request.market.assets[0].dividends = vec![Dividend::cash(0.1, 2.0)];
+    amend!(request, risk = vec![Risk::VegaBuckets, Risk::RhoBuckets, Risk::Yield])
+}
+
+fn values(greeks: &[Greek]) -> Vec<f64> {
+    greeks.iter().map(|greek| greek.value).collect()
+}
+
+/// Within their errors of the references, with errors that are under this share of the largest.
+#[track_caller]
+fn assert_all_agree(found: &[Greek], wanted: &[f64], most_error: f64) {
+    let size = wanted.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+    assert_eq!(found.len(), wanted.len());
+    for (greek, value) in found.iter().zip(wanted) {
+        assert!(
+            (greek.value - value).abs() <= 3.5 * greek.std_error + greek.bias + 1e-3 * size,
+            "{found:?} against {wanted:?}"
+        );
+        assert!(greek.std_error + greek.bias <= most_error * size, "{found:?} is too noisy");
+    }
+}
+
+#[test]
+fn buckets_without_sampling_are_the_slopes_of_the_price() {
+    let mut european = on_curves(false);
+    (european.contract.exercise, european.market.assets[0].dividends) = (Exercise::European, vec![]);
+    for request in [european, on_curves(false)] {
+        let slope = |change: &dyn Fn(&mut Market, f64)| {
+            let [down, up] = [-1e-3, 1e-3].map(|shift| {
+                let mut moved = amend!(request.clone().within(1e-6), risk = vec![]);
+                change(&mut moved.market, shift);
+                price(&moved).price
+            });
+            (up - down) / 2e-3
+        };
+        let by_rate = [0, 1, 2].map(|k| {
+            slope(&|market, shift| {
+                if let Rate::Curve(points) = &mut market.rate {
+                    points[k].value += shift
+                }
+            })
+        });
+        let by_volatility = [0, 1, 2].map(|k| {
+            slope(&|market, shift| {
+                if let Volatility::Curve(points) = &mut market.assets[0].volatility {
+                    points[k].value += shift
+                }
+            })
+        });
+        let found = greeks(&request);
+        assert_all_agree(&found.rho_buckets.unwrap(), &by_rate, 0.0);
+        assert_all_agree(&found.vega_buckets.unwrap()[0], &by_volatility, 0.0);
+        assert_all_agree(
+            &found.dividend_yield.unwrap(),
+            &[slope(&|market, shift| market.assets[0].dividend_yield += shift)],
+            0.0,
+        );
+    }
+}
+
+#[test]
+fn sampled_buckets_agree_with_pde_and_sum_to_the_parallel_greek() {
+    for request in [on_curves(false), on_curves(true)] {
+        let [found, wanted] =
+            [request.clone().by(Method::Ls).within(0.05), request].map(|request| greeks(&request));
+        let lists = |greeks: &Greeks| {
+            let Greeks { vega_buckets, rho_buckets, dividend_yield, delta, gamma, theta, .. } =
+                greeks.clone();
+            [
+                vega_buckets.unwrap().remove(0),
+                rho_buckets.unwrap(),
+                dividend_yield.unwrap(),
+                delta,
+                gamma,
+                vec![theta],
+            ]
+        };
+        for (found, wanted) in lists(&found).iter().zip(lists(&wanted)) {
+            assert_all_agree(found, &values(&wanted), 0.08);
+        }
+        for greeks in [found, wanted] {
+            for (buckets, parallel) in lists(&greeks).iter().zip([greeks.vega[0], greeks.rho]) {
+                assert!(
+                    (values(buckets).iter().sum::<f64>() / parallel.value - 1.0).abs() < 1e-3,
+                    "{greeks:?}"
+                );
+            }
+        }
+    }
+}
+
+/// The references are from a tensor grid.
+#[test]
+fn the_matrices_of_three_assets_agree_with_a_grid() {
+    let assets = vec![asset(111.1, 0.35, 0.012), asset(102.0, 0.29, 0.004), asset(93.0, 0.18, 0.0)];
+    let mut request =
+        request(Right::Put, Underlying::Min, 100.0, 1.0, Exercise::Count(12), 0.053, assets).within(0.05);
+    let rows = [[1.0, 0.382, 0.383], [0.382, 1.0, 0.364], [0.383, 0.364, 1.0]];
+    request.market.correlation = Some(Correlation::Matrix(rows.map(Vec::from).to_vec()));
+    let found = price(&amend!(request, risk = vec![Risk::CrossGamma, Risk::Correlation])).greeks.unwrap();
+    let (cross_gamma, correlation) = (found.cross_gamma.unwrap(), found.correlation.unwrap());
+    let wanted = [
+        [0.0067124, -0.0021798, -0.0036451],
+        [-0.0021798, 0.010471, -0.0052341],
+        [-0.0036451, -0.0052341, 0.0207],
+    ];
+    assert_all_agree(&cross_gamma.concat(), wanted.as_flattened(), 0.025);
+    assert_all_agree(&correlation[0][..2], &[0.0, -2.3446], 0.025);
+    assert_all_agree(&found.vega, &[22.308, 23.134, 19.671], 0.015);
+    assert_eq!((cross_gamma[2][2], correlation[1][2]), (found.gamma[2], correlation[2][1]));
+}
+
+/// The option to exchange is one on the ratio, whose volatility is here about that by which either asset's differs.
+#[test]
+fn an_exchange_option_is_right_up_to_a_perfect_correlation() {
+    for rho in [0.99f64, 1.0] {
+        let assets = vec![asset(80.0, 0.3, 0.05), asset(80.0, 0.25, 0.05)];
+        let spread = request(
+            Right::Call,
+            Underlying::Basket(vec![1.0, -1.0]),
+            0.0,
+            0.5,
+            Exercise::Count(10),
+            0.05,
+            assets,
+        );
+        let volatility = (0.1525 - 0.15 * rho).sqrt();
+        let wanted =
+            greeks(&single(Right::Call, 80.0, 0.5, Exercise::Count(10), 0.05, asset(80.0, volatility, 0.05)));
+        let (spread, vega) =
+            (spread.correlated(rho).by(Method::Ls).within(0.005), wanted.vega[0].value / volatility);
+        let found = greeks(&spread);
+        assert_all_agree(&found.vega, &[vega * (0.3 - 0.25 * rho), vega * (0.25 - 0.3 * rho)], 0.03);
+        assert_all_agree(&found.gamma, &[wanted.gamma[0].value; 2], 0.08);
+        let refusal = Job::new(amend!(spread, risk = vec![Risk::Correlation]), MEMORY).err();
+        assert_eq!(
+            refusal.map(|refusal| refusal.errors[0].field.to_string()),
+            (rho == 1.0).then(|| "risk".into())
+        );
+    }
+}
+
+#[test]
+fn the_matrices_of_a_geometric_mean_are_the_slopes_of_its_greeks() {
+    let mut request = amend!(max_call(2), risk = vec![Risk::CrossGamma, Risk::Correlation]);
+    (request.contract.on, request.contract.exercise) = (Underlying::Geometric, Exercise::European);
+    let at = |spot: f64, rho: f64| {
+        let mut moved = request.clone().correlated(rho);
+        moved.market.assets[1] = asset(spot, 0.3, 0.06);
+        price(&moved)
+    };
+    let (found, delta) = (at(95.0, 0.3).greeks.unwrap(), |spot| at(spot, 0.3).greeks.unwrap().delta[0].value);
+    assert_all_agree(&found.cross_gamma.unwrap()[0][1..], &[(delta(95.1) - delta(94.9)) / 0.2], 0.0);
+    assert_all_agree(
+        &found.correlation.unwrap()[0][1..],
+        &[(at(95.0, 0.31).price - at(95.0, 0.29).price) / 0.02],
+        0.0,
+    );
+}
+
+/// The references are from a tensor grid.
+#[test]
+fn pde_gives_all_the_risk_of_two_assets() {
+    let assets = vec![asset(98.1, 0.22, 0.038), asset(88.9, 0.25, 0.031)];
+    let request = request(Right::Put, Underlying::Min, 100.0, 1.0, Exercise::Count(12), 0.055, assets)
+        .correlated(0.492);
+    let request = amend!(request, risk = vec![Risk::CrossGamma, Risk::Correlation, Risk::Yield]);
+    let [found, sampled] = [request.clone().by(Method::Pde), request.by(Method::Ls).within(0.05)]
+        .map(|request| greeks(&request));
+    assert!((found.cross_gamma.unwrap()[1][0].value / -0.010032 - 1.0).abs() < 3e-3);
+    assert!((found.correlation.unwrap()[0][1].value / -4.1343 - 1.0).abs() < 3e-3);
+    assert_all_agree(&sampled.dividend_yield.unwrap(), &values(&found.dividend_yield.unwrap()), 0.02);
 }

@@ -17,6 +17,7 @@ mod pde;
 mod properties;
 mod references;
 mod reproducibility;
+mod scenarios;
 mod support;
 mod surfaces;
 mod two_factors;

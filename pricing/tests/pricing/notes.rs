@@ -329,3 +329,39 @@ fn decisions_see_the_events_that_are_about_to_happen() {
         "{decisions:?}"
     );
 }
+
+#[test]
+fn a_note_has_the_holders_greeks_and_scenarios() {
+    let moved = |spot: f64, volatility: f64| {
+        let mut request = callable();
+        request.market.assets[0] = asset(spot, volatility, 0.01);
+        on_grid(&request, 8)
+    };
+    let scenarios = vec![Scenario::new(-0.1, 0.0), Scenario::new(0.0, 0.05)];
+    let valuation = price(&amend!(amend!(callable().within(0.1), greeks = true), scenarios = scenarios));
+    let (greeks, changes) = (valuation.greeks.as_ref().unwrap(), changes(&valuation));
+    for (found, error, wanted) in [
+        (greeks.delta[0].value, greeks.delta[0].std_error, moved(80.5, 0.3) - moved(79.5, 0.3)),
+        (greeks.vega[0].value, greeks.vega[0].std_error, (moved(80.0, 0.305) - moved(80.0, 0.295)) / 0.01),
+        (changes[0].value, changes[0].std_error, moved(72.0, 0.3) - moved(80.0, 0.3)),
+        (changes[1].value, changes[1].std_error, moved(80.0, 0.35) - moved(80.0, 0.3)),
+    ] {
+        assert!(
+            (found - wanted).abs() < 4.0 * error + 0.01 * wanted.abs() && error < 0.03 * wanted.abs(),
+            "{found} ± {error} for {wanted}"
+        );
+    }
+}
+
+#[test]
+fn time_passes_for_a_note_as_its_theta_says_until_a_payment() {
+    let scenarios = [0.02, 0.9].map(|years| amend!(Scenario::default(), time_shift = years)).to_vec();
+    let valuation = price(&amend!(callable().within(0.1), greeks = true, scenarios = scenarios));
+    let (theta, soon) = (valuation.greeks.unwrap().theta, valuation.scenarios[0].as_ref().unwrap().change);
+    let error = soon.std_error.hypot(0.02 * theta.std_error);
+    assert!(
+        (soon.value - 0.02 * theta.value).abs() < 4.0 * error && theta.value > 8.0 * theta.std_error,
+        "{soon:?} for {theta:?}"
+    );
+    assert_eq!(valuation.scenarios[1].as_ref().unwrap_err().errors[0].field, "time_shift");
+}

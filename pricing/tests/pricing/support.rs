@@ -122,9 +122,14 @@ pub fn price(request: &Request) -> Valuation {
     valuation
 }
 
-/// Of scenarios that all have a price.
-pub fn changes(valuation: &Valuation) -> Vec<Estimate> {
-    valuation.scenarios.iter().map(|value| value.as_ref().unwrap().change).collect()
+/// Of scenarios that all have a price: each change with its bias.
+pub fn changes(valuation: &Valuation) -> Vec<Greek> {
+    valuation
+        .scenarios
+        .iter()
+        .map(|value| value.as_ref().unwrap())
+        .map(|value| Greek { bias: value.bias, ..value.change.into() })
+        .collect()
 }
 
 /// The interval reaches the width asked for, and holds a value that is known to within `tolerance`.

@@ -284,10 +284,9 @@ fn a_scenario_is_the_price_of_the_moved_market_whatever_its_route() {
     let scenarios = vec![Scenario::new(-0.125, 0.0), Scenario::new(0.0, -0.25)];
     let valuation = price(&amend!(plain(), scenarios = scenarios));
     let moved = [price(&american(Put, [87.5, 100.0, 1.0, 0.05, 0.01, 0.25])).price, 0.0];
-    assert_eq!(
-        changes(&valuation),
-        moved.map(|price| Estimate { value: price - valuation.price, std_error: 0.0 })
-    );
+    for (change, price) in changes(&valuation).iter().zip(moved) {
+        assert_eq!((change.value, change.std_error), (price - valuation.price, 0.0));
+    }
 
     let still = edited(max_call(3).within(0.1), |r| {
         r.market.assets = vec![asset(100.0, 0.0, 0.1); 3];

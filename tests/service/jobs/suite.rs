@@ -239,6 +239,10 @@ fn jobs_are_listed_newest_first(site: Site) {
     assert_eq!(service.get("/v1/jobs").ok(), json!({"jobs": []}));
     let [first, second] = [1, 2].map(|count| service.submit(&batch(quick(count))).await_status("done"));
     let third = service.submit(&batch([stuck()])).delete("").ok();
+    let [first, second, third] = [first, second, third].map(|mut job| {
+        assert!(job.as_object_mut().unwrap().remove("totals").is_some());
+        job
+    });
     let list = |query: &str| service.get(&format!("/v1/jobs?{query}"));
     assert_eq!(list("limit=3").ok(), json!({"jobs": [third, second, first]}));
 

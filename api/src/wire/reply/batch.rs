@@ -3,22 +3,30 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::PriceReply;
-use crate::wire::ApiError;
+use super::{PriceReply, Totals};
 use crate::wire::request::Id;
+use crate::wire::{ApiError, json};
 
 /// What became of a batch.
 #[derive(ToSchema)]
+#[expect(dead_code, reason = "it is only described: each item is written as it ends")]
 pub struct BatchReply {
     /// One an item, in order.
-    #[expect(dead_code, reason = "it is only described: each item is written as it ends")]
     results: Vec<ItemReply>,
+    /// The sums over the items.
+    totals: Totals,
 }
 
 impl BatchReply {
-    /// What stands before and after the JSON of the [`ItemReply`]s, which commas separate.
+    /// What stands before the JSON of the [`ItemReply`]s, which commas separate.
     pub const OPENING: &str = r#"{"results":["#;
-    pub const CLOSING: &str = "]}\n";
+
+    /// What stands after them.
+    pub fn closing(totals: &Totals) -> Result<Vec<u8>, ApiError> {
+        let mut bytes = br#"],"totals":"#.to_vec();
+        json::append(totals, &mut bytes)?;
+        Ok([&bytes[..], b"}\n"].concat())
+    }
 }
 
 /// An item's `result`, or else its `error`.

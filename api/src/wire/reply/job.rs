@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::ItemReply;
+use super::{ItemReply, Totals};
 
 /// A job.
 #[derive(Debug, Serialize, ToSchema)]
@@ -33,6 +33,10 @@ pub struct JobReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, format = DateTime, example = "2027-01-11T18:20:00.000Z")]
     expires_at: Option<String>,
+    /// The sums over its items. Absent before its end, and in a list of jobs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub totals: Option<Totals>,
 }
 
 /// `done` and `cancelled` are final. A job is done when every item has a result or an error.
@@ -74,7 +78,7 @@ impl JobReply {
             moment.to_rfc3339_opts(SecondsFormat::Millis, true)
         };
         let (ended_at, expires_at) = end.map(|(ended, expires)| (text(ended), text(expires))).unzip();
-        Self { id, status, progress, created_at: text(created), ended_at, expires_at }
+        Self { id, status, progress, created_at: text(created), ended_at, expires_at, totals: None }
     }
 }
 

@@ -8,6 +8,7 @@ mod implied;
 mod job;
 mod price;
 mod risk;
+mod totals;
 
 use std::time::Duration;
 
@@ -18,7 +19,8 @@ pub use exercise::ExerciseReply;
 pub use implied::ImpliedVolatilityReply;
 pub use job::{JobList, JobReply, JobStatus, Page, Progress};
 pub use price::{Cost, PriceReply};
-pub use risk::{Estimate, Greeks};
+pub use risk::{Estimate, Greek, Greeks, ScenarioValue};
+pub use totals::{Sums, Totals};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

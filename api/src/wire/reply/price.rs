@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::risk::{Estimate, Greeks, ScenarioValue};
 use super::{VERSION, milliseconds};
 use crate::wire::json::nullable;
-use crate::wire::request::{FieldMap, Scenario};
+use crate::wire::request::{FieldMap, Scenarios};
 use crate::wire::settings::Settings;
 
 /// A price with its bounds. Sending `method`, `settings` and `seed` back gives the same bits, apart from
@@ -40,7 +40,7 @@ pub struct PriceReply {
     /// An entry for each of a batch's `scenarios`, in order. Absent where there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
-    scenarios: Vec<ScenarioValue>,
+    pub scenarios: Vec<ScenarioValue>,
     /// Whether the width was reached, with all the Greeks and scenarios. If not, `warnings` says why, and the interval still holds.
     #[schema(example = true)]
     pub converged: bool,
@@ -108,7 +108,7 @@ pub struct Cost {
 impl PriceReply {
     pub fn new(
         valuation: Valuation,
-        scenarios: &[Scenario],
+        scenarios: &Scenarios,
         fields: &FieldMap,
         seed: u64,
         cost: Cost,
@@ -123,7 +123,11 @@ impl PriceReply {
             upper_bound: valuation.upper_bound.map(Estimate::from),
             in_sample_estimate: valuation.in_sample_estimate,
             greeks: valuation.greeks.map(Greeks::from),
-            scenarios: scenarios.iter().map(|scenario| ScenarioValue::new(scenario, values.next())).collect(),
+            scenarios: scenarios
+                .common
+                .iter()
+                .map(|scenario| ScenarioValue::new(scenario, values.next()))
+                .collect(),
             converged: valuation.converged,
             warnings: valuation.warnings,
             method: valuation.method,

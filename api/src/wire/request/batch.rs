@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
-use snell_pricing::{self as pricing, MAX_ASSETS, MAX_SCENARIOS};
+use snell_pricing::{MAX_ASSETS, MAX_SCENARIOS};
 use utoipa::openapi::RefOr;
 use utoipa::openapi::schema::{ObjectBuilder, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
@@ -11,6 +11,7 @@ use utoipa::{PartialSchema, ToSchema};
 use super::asset::Volatilities;
 use super::market::Market;
 use super::resolved_market::{Resolved, ResolvedMarket};
+use super::scenarios::{Scenario, Scenarios};
 use super::{MAX_ITEMS, price_request};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
@@ -28,7 +29,7 @@ pub struct BatchRequest {
     #[schema(value_type = Option<Market>)]
     market: Option<Box<RawValue>>,
     /// Moves of the market under which every item is valued too.
-    #[schema(value_type = Option<Vec<Scenario>>, max_items = 1000)]
+    #[schema(value_type = Option<Vec<Scenario>>, max_items = 10_000)]
     scenarios: Option<Box<RawValue>>,
 }
 
@@ -54,33 +55,9 @@ pub struct SharedRequest {
 }
 
 impl SharedRequest {
-    pub fn resolve(self) -> Result<(Option<ResolvedMarket>, Vec<Scenario>), ApiError> {
-        let scenarios = Vec::from(self.scenarios.unwrap_or_default());
-        pricing::Scenario::check_all(&scenarios.iter().map(Into::into).collect::<Vec<_>>())?;
+    pub fn resolve(self) -> Result<(Option<ResolvedMarket>, Scenarios), ApiError> {
+        let scenarios = Scenarios::new(self.scenarios.unwrap_or_default().into())?;
         Ok((self.market.map(Market::shared).transpose()?, scenarios))
-    }
-}
-
-/// A move of every asset at once.
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
-pub struct Scenario {
-    /// Echoed with the scenario's values.
-    #[schema(example = "crash")]
-    pub name: Option<String>,
-    /// Relative, as a fraction: -0.1 is a fall of 10%. The default is 0.
-    #[schema(minimum = -0.999, maximum = 4, example = -0.1)]
-    spot_shift: Option<f64>,
-    /// Added to every volatility, as a fraction: 0.05 turns 20% into 25%. The default is 0.
-    #[schema(minimum = -5, maximum = 5, example = 0.05)]
-    volatility_shift: Option<f64>,
-}
-
-read_as_object!(Scenario);
-
-impl From<&Scenario> for pricing::Scenario {
-    fn from(scenario: &Scenario) -> Self {
-        Self::new(scenario.spot_shift.unwrap_or(0.0), scenario.volatility_shift.unwrap_or(0.0))
     }
 }
 
@@ -94,24 +71,60 @@ price_request! {
         /// The names of the market's assets that the contract is on, in the order of its weights. The default is all.
         #[schema(value_type = Option<Vec<String>>, min_items = 1, max_items = 500, example = json!(["ACME"]))]
         assets: Option<List<String, MAX_ASSETS>>,
+        /// How many are held, which counts in the batch's `totals` alone. Negative is short. The default is 1.
+        #[schema(minimum = -1e15, maximum = 1e15, example = 1500)]
+        quantity: Option<f64>,
     }
 }
 
+/// What an item's result needs besides its price.
+pub struct Holding {
+    pub id: Id,
+    pub quantity: f64,
+}
+
 impl Item {
-    pub fn resolve(mut self, shared: Option<&ResolvedMarket>) -> Result<(Id, Resolved), ApiError> {
-        let choose = self.take_choices();
-        let resolved = match (self.market, shared, self.assets) {
-            (Some(own), _, None) => own.resolve(Volatilities::Given)?.into_request(self.contract, false),
+    pub fn resolve(
+        mut self,
+        shared: Option<&ResolvedMarket>,
+        scenarios: &Scenarios,
+    ) -> Result<(Holding, Resolved), ApiError> {
+        let (choose, quantity) = (self.take_choices(), self.quantity.unwrap_or(1.0));
+        if quantity.abs() > 1e15 {
+            return Err(ApiError::invalid("quantity", format!("must be within ±1e15, not {quantity:e}")));
+        }
+        let taken = |market: &ResolvedMarket| match &self.assets {
+            _ if scenarios.common.is_empty() => vec![],
+            Some(names) => scenarios.of_assets(names.iter().map(|name| Some(name.as_str()))),
+            None => scenarios.of_assets(market.names()),
+        };
+        let (scenarios, mut resolved) = match (self.market, shared, &self.assets) {
+            (Some(own), _, None) => {
+                let own = own.resolve(Volatilities::Given)?;
+                (taken(&own), own.into_request(self.contract, false)?)
+            }
             (Some(own), _, Some(names)) => {
                 let own = own.shared()?;
-                own.request(self.contract, Some(own.find(&names)?))
+                (taken(&own), own.request(self.contract, Some(own.find(names)?))?)
             }
             (None, Some(shared), names) => {
-                shared.request(self.contract, names.map(|names| shared.find(&names)).transpose()?)
+                let resolved = shared
+                    .request(self.contract, names.as_ref().map(|names| shared.find(names)).transpose()?)?;
+                (taken(shared), resolved)
             }
-            (None, None, _) => Err(ApiError::invalid("market", "is required, unless the batch has one")),
+            (None, None, _) => {
+                return Err(ApiError::invalid("market", "is required, unless the batch has one"));
+            }
         };
-        Ok((self.id, choose(resolved?)))
+        resolved.request.scenarios = scenarios;
+        Ok((Holding { id: self.id, quantity }, choose(resolved)))
+    }
+
+    /// The names in an item's own market, as far as they can be read, whatever else is wrong with it.
+    pub fn own_names(item: &str) -> Vec<String> {
+        let item: serde_json::Value = serde_json::from_str(item).unwrap_or_default();
+        let assets = item["market"]["assets"].as_array().into_iter().flatten();
+        assets.filter_map(|asset| Some(asset["name"].as_str()?.into())).collect()
     }
 }
 

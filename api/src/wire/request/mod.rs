@@ -14,6 +14,7 @@ mod dividends;
 mod field_map;
 mod market;
 mod resolved_market;
+mod scenarios;
 mod schedule;
 mod state;
 mod terms;
@@ -22,7 +23,7 @@ use snell_pricing as pricing;
 
 pub use self::asset::Asset;
 use self::asset::Volatilities;
-pub use self::batch::{BatchRequest, Id, Item, Scenario, SharedRequest};
+pub use self::batch::{BatchRequest, Holding, Id, Item, SharedRequest};
 use self::calendar::TimePoint;
 pub use self::chain::{ChainExercise, ChainMarket, ChainRequest, Fit, QuoteEntry, ResolvedChain};
 pub use self::contract::{Contract, On};
@@ -31,9 +32,10 @@ use self::dividends::LastChances;
 pub use self::field_map::FieldMap;
 pub use self::market::Market;
 pub use self::resolved_market::{Resolved, ResolvedMarket};
+pub use self::scenarios::{Scenario, Scenarios};
 use self::state::State;
 use super::ApiError;
-use super::values::List;
+use super::values::{List, Named};
 
 /// Most entries in a list of separate questions.
 pub const MAX_ITEMS: usize = 100_000;
@@ -59,6 +61,9 @@ macro_rules! price_request {
             /// `true` adds the Greeks to a price.
             #[schema(example = false)]
             greeks: Option<bool>,
+            /// Further Greeks to add. Any of them implies `greeks`.
+            #[schema(value_type = Option<Vec<snell_pricing::Risk>>, max_items = 16, example = json!([]))]
+            risk: Option<crate::wire::values::List<crate::wire::values::Named<snell_pricing::Risk>, 16>>,
             /// Starts the random numbers. The default is 0.
             #[serde(default, deserialize_with = "crate::wire::values::whole")]
             #[schema(minimum = 0, maximum = 9_007_199_254_740_991u64, example = 0)]
@@ -72,12 +77,14 @@ macro_rules! price_request {
             fn take_choices(&mut self) -> impl FnOnce(Resolved) -> Resolved + use<> {
                 let Self { method, greeks, seed, .. } = *self;
                 let (accuracy, settings) = (self.accuracy.take(), self.settings.take());
+                let risk = Vec::from(self.risk.take().unwrap_or_default());
                 move |mut resolved| {
                     let request = &mut resolved.request;
                     request.method = method.unwrap_or_default();
                     request.accuracy = accuracy.unwrap_or_default().into();
                     request.settings = settings.unwrap_or_default().into();
                     request.greeks = greeks.unwrap_or_default();
+                    request.risk = risk.into_iter().map(|named| named.0).collect();
                     request.seed = seed.unwrap_or_default();
                     resolved
                 }
@@ -115,7 +122,7 @@ price_request! {
 
 impl ExerciseRequest {
     pub fn resolve(mut self) -> Result<(Resolved, Vec<pricing::State>), ApiError> {
-        refuse_greeks(self.greeks)?;
+        refuse_greeks(self.greeks, self.risk.as_deref())?;
         if self.states.is_empty() {
             return Err(ApiError::invalid("states", "needs at least one state"));
         }
@@ -150,7 +157,7 @@ price_request! {
 impl ImpliedVolatilityRequest {
     /// With the price.
     pub fn resolve(mut self) -> Result<(Resolved, f64), ApiError> {
-        refuse_greeks(self.greeks)?;
+        refuse_greeks(self.greeks, self.risk.as_deref())?;
         let choose = self.take_choices();
         Ok((
             choose(self.market.resolve(Volatilities::Sought)?.into_request(self.contract, false)?),
@@ -159,9 +166,11 @@ impl ImpliedVolatilityRequest {
     }
 }
 
-fn refuse_greeks(greeks: Option<bool>) -> Result<(), ApiError> {
-    match greeks {
-        Some(true) => Err(ApiError::invalid("greeks", "would be ignored: only a price has Greeks")),
-        _ => Ok(()),
-    }
+fn refuse_greeks(greeks: Option<bool>, risk: Option<&[Named<pricing::Risk>]>) -> Result<(), ApiError> {
+    let field = match (greeks, risk) {
+        (Some(true), _) => "greeks",
+        (_, Some([_, ..])) => "risk",
+        _ => return Ok(()),
+    };
+    Err(ApiError::invalid(field, "would be ignored: only a price has Greeks"))
 }

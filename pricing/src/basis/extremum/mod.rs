@@ -193,6 +193,8 @@ impl Extremum {
             self.leader.index.store(part, leader);
             self.leader.height.store(part, best);
         }
+        // A scenario may set apart assets that were alike when the rule was fitted.
+        let alike = self.alike && at.deviations.iter().all(|deviation| *deviation == at.deviations[0]);
         let traits = |asset: usize| {
             [
                 self.orientation * at.drifts[asset],
@@ -206,9 +208,8 @@ impl Extremum {
         for (entry, value) in entries.iter_mut().zip(traits(0)) {
             **entry = Column::splat(value);
         }
-        *deviation =
-            if self.alike { transition.deviations[0] } else { pick(simd, &transition.deviations, index) };
-        for asset in (1..states.len()).filter(|_| !self.alike) {
+        *deviation = if alike { transition.deviations[0] } else { pick(simd, &transition.deviations, index) };
+        for asset in (1..states.len()).filter(|_| !alike) {
             let traits = traits(asset);
             for part in 0..PARTS {
                 let leads = index.load(simd, part).simd_eq(asset as i32 as f32);

@@ -62,7 +62,7 @@ pub fn continuation(option: Vanilla, states: &[State], clock: Clock) -> Result<V
 }
 
 /// Whether the nodes are close enough around a state, for the time that it has left.
-fn resolves(frame: &Frame, time: f64, state: Point) -> bool {
+pub fn resolves(frame: &Frame, time: f64, state: Point) -> bool {
     let (plan, maturity) = (frame.plan, frame.option.market.maturity);
     let stage = &plan.stages[plan.stages.partition_point(|stage| stage.start > time + SAME_TIME)];
     4.0 * (maturity - time) >= maturity - plan.start

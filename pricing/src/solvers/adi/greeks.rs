@@ -7,8 +7,8 @@ use super::plan::Plan;
 use super::{FINENESSES, extrapolated, read};
 use crate::contract::{Sensitivities, Vanilla};
 use crate::market::{Correlations, Dynamics};
-use crate::solvers::{PairSensitivities, Wanted};
-use crate::{Correlation, Estimate, Stopped};
+use crate::solvers::Wanted;
+use crate::{Correlation, Greek, Stopped};
 
 /// Of a volatility, a rate or the correlation.
 const SHIFT: f64 = 1e-6;
@@ -22,7 +22,7 @@ pub fn of_holding(
     readings: &[Reading],
     wanted: Wanted,
     check: impl Fn() -> Result<(), Stopped>,
-) -> Result<(Sensitivities, Option<PairSensitivities>), Stopped> {
+) -> Result<Sensitivities, Stopped> {
     let (market, frame, spots) = (option.market, Frame::new(option, plan), plan.state);
     let level = (readings.len() - 1).min(LAST_LEVEL);
     // The price's readings, with the two that its extrapolation takes made anew.
@@ -35,9 +35,7 @@ pub fn of_holding(
     };
     let slope = |market: &Dynamics, shift: f64| {
         let shifted = again(market, plan)?;
-        Ok(Estimate::sure(extrapolated(level, |level| {
-            (shifted[level].value - readings[level].value) / shift
-        })))
+        Ok(Greek::sure(extrapolated(level, |level| (shifted[level].value - readings[level].value) / shift)))
     };
     let value = extrapolated(readings.len() - 1, |level| readings[level].value);
     let (gradient, bends, mixed) = derivatives(readings);
@@ -50,8 +48,8 @@ pub fn of_holding(
         let variance = frame.heston.map_or(asset.variance.at(0.0), |heston| heston.variance);
         theta -=
             (rate - asset.dividend_yield.at(0.0)) * gradient[i] + variance * (bends[i] - gradient[i]) / 2.0;
-        greeks.delta.push(Estimate::sure(gradient[i] / spots[i]));
-        greeks.gamma.push(Estimate::sure((gammas[i] - deltas[i]) / spots[i] / spots[i]));
+        greeks.delta.push(Greek::sure(gradient[i] / spots[i]));
+        greeks.gamma.push(Greek::sure((gammas[i] - deltas[i]) / spots[i] / spots[i]));
         greeks.vega.push(slope(
             &market.with_volatility_shifts(|asset| if asset == i { SHIFT } else { 0.0 }),
             SHIFT,
@@ -63,17 +61,21 @@ pub fn of_holding(
             * (heston.correlation * mixed + heston.vol_of_vol * bends[1] / 2.0);
         theta -= noise + heston.mean_reversion * (heston.long_variance - heston.variance) * gradient[1];
     }
-    (greeks.theta, greeks.rho) =
-        (Estimate::sure(theta), slope(&market.with_carry_shifts(SHIFT, 0.0), SHIFT)?);
-    if !wanted.by_pair || frame.heston.is_some() {
-        return Ok((greeks, None));
+    (greeks.theta, greeks.rho) = (Greek::sure(theta), slope(&market.with_carry_shifts(SHIFT, 0.0), SHIFT)?);
+    if frame.heston.is_some() {
+        return Ok(greeks);
+    }
+    let of_pair = |greek: Greek| vec![vec![Greek::default(), greek], vec![greek, Greek::default()]];
+    greeks.cross_gamma = of_pair(Greek::sure(cross_gamma / spots[0] / spots[1]));
+    if !wanted.by_pair {
+        return Ok(greeks);
     }
     let correlation = market.correlations.between(0, 1);
     let shift = -SHIFT.copysign(correlation);
     let correlations =
         Correlations::new(Some(&Correlation::Uniform(correlation + shift)), 2).expect("it is nearer to 0");
-    let correlation = slope(&Dynamics { correlations, ..market.clone() }, shift)?.value;
-    Ok((greeks, Some(PairSensitivities { cross_gamma: cross_gamma / spots[0] / spots[1], correlation })))
+    greeks.correlation = of_pair(slope(&Dynamics { correlations, ..market.clone() }, shift)?);
+    Ok(greeks)
 }
 
 /// The extrapolated gradient, the diagonal of the Hessian, and its mixed entry.
@@ -82,31 +84,4 @@ fn derivatives(readings: &[Reading]) -> ([f64; 2], [f64; 2], f64) {
         |part: &dyn Fn(&Reading) -> f64| extrapolated(readings.len() - 1, |level| part(&readings[level]));
     let gradient = [0, 1].map(|i| best(&|reading| reading.gradient[i]));
     (gradient, [0, 1].map(|i| best(&|reading| reading.hessian[i][i])), best(&|reading| reading.hessian[0][1]))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use crate::contract::Trade;
-    use crate::solvers::{Solver, Wanted};
-    use crate::watch::Clock;
-    use crate::{Asset, Contract, Correlation, Exercise, Market, Rate, Right, Underlying, Watch};
-
-    #[test]
-    fn those_of_the_pair_match_a_tensor_grid() {
-        let contract = Contract::new(Right::Put, Underlying::Min, 100.0, 1.0, Exercise::Count(12));
-        let assets = vec![Asset::lognormal(98.1, 0.22, 0.038), Asset::lognormal(88.9, 0.25, 0.031)];
-        let market =
-            Market { rate: Rate::Flat(0.055), assets, correlation: Some(Correlation::Uniform(0.492)) };
-        let (trade, watch) = (Trade::new(&contract, &market).unwrap(), Watch::default());
-        let (wanted, clock) = (
-            Wanted { greeks: true, by_yield: false, by_pair: true },
-            Clock::new(&watch, Duration::from_secs(60)),
-        );
-        let solution = Solver::Pde.solve(trade.vanilla().unwrap(), |value| 2e-4 * value, wanted, clock);
-        let pair = solution.unwrap().unwrap().of_pair.unwrap();
-        assert!((pair.cross_gamma / trade.unit / -0.010032 - 1.0).abs() < 3e-3, "{pair:?}");
-        assert!((pair.correlation * trade.unit / -4.1343 - 1.0).abs() < 3e-3, "{pair:?}");
-    }
 }

@@ -14,11 +14,13 @@ mod greeks;
 mod march;
 mod plan;
 mod step;
+mod values;
 
 pub use continuation::continuation;
 use frame::{Frame, Point};
 use march::{March, Reading};
 use plan::Plan;
+pub use values::Plane;
 
 use super::finite_differences::{Limits, check, extrapolate};
 use super::{Solution, Wanted, formula, heston};
@@ -68,9 +70,7 @@ pub fn solve(
     } else {
         match greeks::of_holding(option, &plan, &readings, wanted, || clock.check()) {
             Err(Stopped::OutOfTime) => {}
-            greeks => {
-                (solution.sensitivities, solution.of_pair) = greeks.map(|(own, pair)| (Some(own), pair))?
-            }
+            greeks => solution.sensitivities = Some(greeks?),
         }
     }
     Ok(solution)

@@ -16,7 +16,7 @@ use super::{Solution, formula, pde};
 use crate::contract::{Sensitivities, Vanilla};
 use crate::math::normal::exchange_value;
 use crate::watch::Clock;
-use crate::{Estimate, Exercise, Right, Stopped, Volatility};
+use crate::{Exercise, Greek, Right, Stopped, Volatility};
 
 /// Years for which a holder who should exercise is taken to wait.
 const MOMENT: f64 = 1e-6;
@@ -159,12 +159,13 @@ impl EquivalentPut {
             + put.dividend_yield * slopes.dividend_yield
             + put.deviation * slopes.deviation / 2.0;
         Sensitivities {
-            delta: vec![Estimate::sure(delta)],
-            gamma: vec![Estimate::sure(gamma)],
-            vega: vec![Estimate::sure(slopes.deviation * size * time.sqrt())],
-            rho: Estimate::sure((rho + option.market.assets[0].future_share * yield_rho) * size * time),
-            theta: Estimate::sure(-by_maturity * size / time),
-            yield_rho: Estimate::sure(yield_rho * size * time),
+            delta: vec![Greek::sure(delta)],
+            gamma: vec![Greek::sure(gamma)],
+            vega: vec![Greek::sure(slopes.deviation * size * time.sqrt())],
+            rho: Greek::sure((rho + option.market.assets[0].future_share * yield_rho) * size * time),
+            theta: Greek::sure(-by_maturity * size / time),
+            yield_rho: Greek::sure(yield_rho * size * time),
+            ..Sensitivities::default()
         }
     }
 }

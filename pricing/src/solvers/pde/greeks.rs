@@ -7,7 +7,7 @@ use super::plan::{Plan, deviation};
 use super::today::Reading;
 use crate::contract::{Sensitivities, Vanilla};
 use crate::solvers::finite_differences::extrapolate;
-use crate::{Estimate, Stopped};
+use crate::{Greek, Stopped};
 
 /// A shift moves `ln S` at the maturity by this share of its standard deviation.
 const SHIFT: f64 = 5e-5;
@@ -21,7 +21,7 @@ type Moves = [f64; 6];
 
 /// Those of an option that is exercised now.
 pub fn of_payoff(option: Vanilla) -> Sensitivities {
-    let sure = |value| vec![Estimate::sure(value)];
+    let sure = |value| vec![Greek::sure(value)];
     Sensitivities {
         delta: sure(option.payoff.right.sign()),
         gamma: sure(0.0),
@@ -85,7 +85,7 @@ pub fn of_holding(
         }
         coarse = fine;
     }
-    let per = |k: usize, size: f64| Estimate::sure(best[k] / size);
+    let per = |k: usize, size: f64| Greek::sure(best[k] / size);
     Ok(Sensitivities {
         delta: vec![per(0, spot * spread)],
         gamma: vec![per(1, (spot * spread).powi(2))],
@@ -93,5 +93,6 @@ pub fn of_holding(
         rho: per(3, rate),
         yield_rho: per(4, rate),
         theta: per(5, option.market.maturity),
+        ..Sensitivities::default()
     })
 }

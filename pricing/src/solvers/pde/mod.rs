@@ -16,12 +16,14 @@ mod march;
 mod plan;
 mod step;
 mod today;
+mod values;
 
 pub use continuation::continuation;
 use frame::Frame;
 pub use grids::{Grids, Refined};
 use plan::Plan;
 pub use today::Reading;
+pub use values::Line;
 
 use super::finite_differences::{Limits, check};
 use super::{Solution, Wanted};

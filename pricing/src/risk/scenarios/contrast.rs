@@ -8,11 +8,12 @@ use crate::math::Streams;
 use crate::simd::*;
 use crate::watch::Clock;
 
-/// Blocks that share a stream and a rayon task.
+/// Blocks that share a rayon task.
 const BLOCKS_A_TASK: usize = 8;
 
 /// For each row of `weights`, the sample of `Σ weightᵢ · earnedᵢ` over at least `paths` paths of the blocks that
-/// `form` makes. If time runs out, the tasks before the first unfinished one stay, provided that there is one.
+/// `form` makes. Each half of them is in one market, and correlates the common numbers in its own way.
+/// If time runs out, the tasks before the first unfinished one stay, provided that there is one.
 pub fn contrast<'a, const ROWS: usize, const COUPLED: usize>(
     form: impl Fn() -> [CoupledPaths<'a>; COUPLED] + Sync,
     weights: [[f64; COUPLED]; ROWS],
@@ -23,10 +24,11 @@ pub fn contrast<'a, const ROWS: usize, const COUPLED: usize>(
     let rounds = paths.div_ceil(BLOCK).max(1);
     let tasks = (0..rounds.div_ceil(BLOCKS_A_TASK)).into_par_iter().map(|task| {
         clock.check()?;
-        let (mut blocks, mut normals, mut samples) =
-            (form(), streams.normals(task), [Moments::default(); ROWS]);
-        for _ in 0..BLOCKS_A_TASK.min(rounds - task * BLOCKS_A_TASK) {
-            CoupledPaths::run_together(&mut blocks, &mut normals, clock)?;
+        let (mut blocks, mut samples) = (form(), [Moments::default(); ROWS]);
+        for round in task * BLOCKS_A_TASK..rounds.min((task + 1) * BLOCKS_A_TASK) {
+            for market in blocks.chunks_mut(COUPLED / 2) {
+                CoupledPaths::run_together(market, &mut streams.normals(round), clock)?;
+            }
             for (sample, row) in samples.iter_mut().zip(&weights) {
                 for path in 0..BLOCK {
                     let terms =

@@ -1,0 +1,68 @@
+//! Estimates of what the Greeks miss besides sampling. The factors are empirical; `benches/greeks.py` tests them.
+
+use super::Valued;
+use crate::Greek;
+use crate::bounds::Sampler;
+use crate::contract::{Sensitivities, Trade};
+
+/// The relative error of a Greek on the fewest steps that a skew allows.
+const SKEW_BIAS: f64 = 0.04;
+
+/// Relative errors that are common to all Greeks.
+pub struct Bias {
+    /// Left by the rule, and by the dates and steps that stand in for finer ones.
+    share: f64,
+    /// What steps across a skew add to that.
+    of_skew: f64,
+}
+
+impl Bias {
+    /// `sampler` has the rule and the dates of the Greeks.
+    pub fn of(&Valued { bounded, limits, price, .. }: &Valued, sampler: &Sampler) -> Self {
+        let (samples, problem, allowance) = (&bounded.samples, sampler.base(), bounded.allowance());
+        // A rule's loss is of second order in the error of its boundary, and the error of a Greek of first order. Both
+        // count against the time value, which vanishes at the boundary.
+        let unknown_gap = if problem.trade.has_decisions() { 1e-3 * price.abs() } else { 0.0 };
+        let rule_gap =
+            samples.gap(limits).map_or(unknown_gap, |gap| (gap.value - allowance).max(gap.std_error));
+        let of_dates = sampler.policy.fit.control.summary.allowance * sampler.allowance_share();
+        let others = of_dates / 2.0 + samples.payoffs.stepping_bias().value.abs();
+        let time_value = (price - first_payoff(&problem.trade)).abs().max(1e-30);
+        let coarseness = match problem.trade.market.has_exact_steps() {
+            true => 0.0,
+            false => problem.trade.least_time_steps() as f64 / problem.timeline.fineness(),
+        };
+        Self {
+            share: (0.2 * (rule_gap / time_value).sqrt() + others / time_value).min(1.0),
+            of_skew: SKEW_BIAS * coarseness.min(4.0),
+        }
+    }
+
+    /// Sets each Greek's. `smoothing` is the relative error that the window or the spread of starts leaves in gamma.
+    pub fn enter(&self, trade: &Trade, smoothing: f64, greeks: &mut Sensitivities) {
+        let set = |greek: &mut Greek, share: f64| greek.bias = share * greek.value.abs();
+        let (share, of_skew) = (self.share, self.of_skew);
+        let at_boundary = (first_payoff(trade) > 0.0).then(|| super::of_payoff(trade).delta);
+        for (asset, delta) in greeks.delta.iter_mut().enumerate() {
+            // At the boundary, delta is the payoff's.
+            let apart =
+                at_boundary.as_ref().map_or(f64::MAX, |payoff| (delta.value - payoff[asset].value).abs());
+            delta.bias = (share + of_skew) * delta.value.abs().min(apart);
+        }
+        let second_order = greeks.gamma.iter_mut().chain(greeks.cross_gamma.iter_mut().flatten());
+        second_order
+            .chain([&mut greeks.theta])
+            .for_each(|greek| set(greek, 1.4 * (share + of_skew) + smoothing));
+        let by_noise =
+            greeks.vega_buckets.iter_mut().chain(&mut greeks.correlation).chain([&mut greeks.vega]);
+        by_noise.flatten().for_each(|greek| set(greek, share + 0.5 * of_skew));
+        // Carry counts for as long as a path lives, so it depends on the boundary most.
+        let by_carry = greeks.rho_buckets.iter_mut().chain(&mut greeks.yields);
+        by_carry.chain([&mut greeks.rho, &mut greeks.yield_rho]).for_each(|greek| set(greek, 2.0 * share));
+    }
+}
+
+/// What the first chance to exercise pays at the forwards.
+fn first_payoff(trade: &Trade) -> f64 {
+    trade.vanilla().map_or(0.0, |option| option.forward_payoff(option.first_exercise()))
+}
