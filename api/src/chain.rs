@@ -1,12 +1,10 @@
-//! A chain of quotes: read from a [`table`](crate::table), and written with what each implies as CSV.
-
-use std::io::Write;
+//! A chain of quotes: read from a [`table`](crate::table), and written with what each implies.
 
 use serde_json::{Map, Value};
 use snell_pricing::{QuoteStatus, Right, Watch};
 
 use crate::table::Kind::{self, *};
-use crate::table::{Column, Field, Hints, Record, Schema, Table, Writer};
+use crate::table::{Cell, Column, Field, Hints, Record, Rows, Schema, Source, Table};
 use crate::tasks::{ChainTask, Limits, Task};
 use crate::wire::reply::ChainReply;
 use crate::wire::request::{ChainExercise, ChainMarket, Fit};
@@ -29,6 +27,17 @@ const QUOTE: &[Field] = &[
     Field::new("ask", Price),
 ];
 
+/// The fields that the results repeat.
+const GIVEN: [(&str, Kind); 7] = [
+    ("right", Kind::Right),
+    ("strike", Price),
+    ("expiry", Date),
+    ("maturity", Number),
+    ("price", Price),
+    ("bid", Price),
+    ("ask", Price),
+];
+
 /// A file of quotes whose header is understood.
 pub struct Quotes {
     pub table: Table,
@@ -44,14 +53,14 @@ pub struct Implied<'a> {
 
 impl Quotes {
     /// Exports hold many columns that play no part, so those that are not known are passed over, with a note.
-    pub fn read(bytes: &[u8], hints: &Hints) -> anyhow::Result<Self> {
+    pub fn read(source: Source, hints: &Hints) -> anyhow::Result<Self> {
         let schema = Schema {
             fields: &[NAMES, QUOTE],
             other: &|_| Some(Column::Unused),
             other_names: "",
             has_sides: true,
         };
-        let table = Table::read(bytes, schema, hints)?;
+        let table = Table::read(source, schema, hints)?;
         if !table.has("symbol") {
             table.require(&["strike"])?;
             table.require(&["expiry", "maturity"])?;
@@ -72,6 +81,7 @@ impl Quotes {
         exercise: ChainExercise,
         fit: &[Fit],
         limits: Limits,
+        watch: &Watch,
     ) -> Result<Implied<'_>, ApiError> {
         let records = (0..self.table.rows()).map(|row| self.table.record(row));
         let is_quoted =
@@ -88,7 +98,7 @@ impl Quotes {
             quote.and_then(|quote| json::from_value(&quote.into())).map_err(|error| (None, error.into()))
         });
         let task = ChainTask::new(market.request(quotes, exercise, fit)?, limits)?;
-        let mut reply = task.run(&Watch::default())?;
+        let mut reply = task.run(watch)?;
         for ((quote, entry), row) in reply.quotes.iter_mut().zip(&task.entries).zip(&rows) {
             quote.error = entry.fault.as_ref().map(|error| {
                 terms(row).err().unwrap_or_else(|| row.explain(error, |error| row.blame(error, &[], QUOTE)))
@@ -109,38 +119,37 @@ fn terms(row: &Record) -> Result<Map<String, Value>, String> {
 }
 
 impl Implied<'_> {
-    pub fn write_csv(&self, out: impl Write) -> csv::Result<()> {
-        const GIVEN: [&str; 7] = ["right", "strike", "expiry", "maturity", "price", "bid", "ask"];
-        const FOUND: [&str; 8] = [
-            "status",
-            "volatility",
-            "bid_volatility",
-            "ask_volatility",
-            "delta",
-            "vega",
-            "exercise",
-            "error",
-        ];
-        let mut table = Writer::new(out, ["id"].iter().chain(&GIVEN).chain(&FOUND))?;
+    /// The columns that [`write`](Self::write) fills.
+    pub fn header() -> Vec<(String, Kind)> {
+        let numbers = ["volatility", "bid_volatility", "ask_volatility", "delta", "vega"];
+        let columns = [("id", Text)].into_iter().chain(GIVEN).chain([("status", Name)]);
+        let columns =
+            columns.chain(numbers.map(|name| (name, Number))).chain([("exercise", Flag), ("error", Text)]);
+        columns.map(|(name, kind)| (name.into(), kind)).collect()
+    }
+
+    pub fn write(&self, rows: &mut impl Rows) -> csv::Result<()> {
         for (quote, row) in self.reply.quotes.iter().zip(&self.rows) {
-            table.text(Some(row.cell("id")).filter(|id| !id.is_empty()).unwrap_or(row.cell("symbol")))?;
+            rows.cell(Cell::Text(
+                Some(row.cell("id")).filter(|id| !id.is_empty()).unwrap_or(row.cell("symbol")),
+            ))?;
             let terms = terms(row).unwrap_or_default();
-            for value in GIVEN.map(|name| terms.get(name)) {
-                match value {
-                    Some(Value::Number(number)) => table.own(number)?,
-                    other => table.text(other.and_then(Value::as_str).unwrap_or_default())?,
-                }
+            for (name, _) in GIVEN {
+                rows.cell(match terms.get(name) {
+                    Some(Value::String(text)) => Cell::Text(text),
+                    other => other.and_then(Value::as_f64).into(),
+                })?;
             }
-            table.own(quote.status.name())?;
+            rows.cell(Cell::Text(quote.status.name()))?;
             for number in
                 [quote.volatility, quote.bid_volatility, quote.ask_volatility, quote.delta, quote.vega]
             {
-                table.own(number.map(|number| format!("{number:?}")).unwrap_or_default())?;
+                rows.cell(number.into())?;
             }
-            table.own(quote.exercise)?;
-            table.end_row(&[quote.error.as_deref().unwrap_or_default()])?;
+            rows.cell(Cell::Flag(quote.exercise))?;
+            rows.end_row(&[quote.error.as_deref().unwrap_or_default()])?;
         }
-        table.finish()
+        Ok(())
     }
 
     /// How many quotes have each status, and how many should be exercised.

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{Args, value_parser};
-use snell_api::book::{self, Choices, Report, Valued};
-use snell_api::table::Hints;
+use snell_api::book::{self, Choices, Valued};
+use snell_api::table::{Hints, Source, Writer};
 use snell_api::wire::request::{Market, ResolvedMarket, Scenarios};
-use snell_pricing::{Accuracy, MAX_SEED, Method};
+use snell_pricing::{Accuracy, MAX_SEED, Method, Watch};
 
 use super::Resources;
 use super::files::{Output, read_json, read_whole};
@@ -72,7 +72,8 @@ impl Book {
         let market = read_json(&self.market, Market::of_book)?;
         let name = self.trades.display().to_string();
         let hints = Hints::from(self.reading);
-        let book = book::Book::read(&read_whole(&self.trades)?, &market, &hints).context(name.clone())?;
+        let book = book::Book::read(Source::File(&read_whole(&self.trades)?), &market, &hints)
+            .context(name.clone())?;
         let scenarios = self
             .scenarios
             .as_ref()
@@ -99,16 +100,17 @@ impl Book {
             book.table.is_ascii() && choices.scenarios.labels().all(|label| label.is_ascii()),
             |out| {
                 let bar = progress_bar(book.table.rows(), "{bar:30} {pos} of {len} trades  {elapsed}");
-                let mut report = Report::new(out, self.greeks, &choices.scenarios)?;
+                let mut report = Writer::new(out, &choices.header())?;
                 let totals = book.revalue(
                     &choices,
                     limits,
+                    &Watch::default(),
                     || bar.inc(1),
                     |outcome| {
                         if let Err(error) | Ok(Valued { gap: Some(error), .. }) = &outcome.valued {
                             bar.suspend(|| tell(&name, error))?;
                         }
-                        Ok(report.add(&outcome)?)
+                        Ok(outcome.write(&mut report)?)
                     },
                 )?;
                 report.finish()?;
@@ -124,7 +126,7 @@ impl Book {
 fn scenarios(path: &Path, market: &ResolvedMarket, hints: Hints) -> anyhow::Result<Scenarios> {
     let (name, hints) = (path.display().to_string(), Hints { renamed: vec![], ..hints });
     let (scenarios, notes) =
-        book::read_scenarios(&read_whole(path)?, market, &hints).context(name.clone())?;
+        book::read_scenarios(Source::File(&read_whole(path)?), market, &hints).context(name.clone())?;
     notes.iter().try_for_each(|note| tell(&name, note))?;
     Ok(scenarios)
 }

@@ -8,8 +8,10 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use snell_api::chain::Quotes;
+use snell_api::chain::{Implied, Quotes};
+use snell_api::table::{Source, Writer};
 use snell_api::wire::request::{ChainExercise, ChainMarket, Fit};
+use snell_pricing::Watch;
 
 use super::Resources;
 use super::files::{Output, read_json, read_whole};
@@ -53,7 +55,8 @@ impl Chain {
         let (market, written) =
             read_json(&self.market, |raw: Box<RawValue>| Ok((ChainMarket::read(&raw)?, raw)))?;
         let name = self.quotes.display().to_string();
-        let quotes = Quotes::read(&read_whole(&self.quotes)?, &self.reading.into()).context(name.clone())?;
+        let quotes = Quotes::read(Source::File(&read_whole(&self.quotes)?), &self.reading.into())
+            .context(name.clone())?;
         let fit = match (&self.market_out, self.fit.as_slice()) {
             (Some(_), []) => &[Fit::YieldCurve, Fit::VolatilitySurface],
             (None, fit) if fit.contains(&Fit::VolatilitySurface) => {
@@ -71,8 +74,14 @@ impl Chain {
 
         quotes.table.notes().try_for_each(|note| tell(&name, note))?;
         let limits = self.resources.use_alone()?;
-        let implied = quotes.solve(market, self.exercise, fit, limits).map_err(|error| anyhow!("{error}"))?;
-        output.write_csv(quotes.table.is_ascii(), |out| Ok(implied.write_csv(out)?))?;
+        let implied = quotes
+            .solve(market, self.exercise, fit, limits, &Watch::default())
+            .map_err(|error| anyhow!("{error}"))?;
+        output.write_csv(quotes.table.is_ascii(), |out| {
+            let mut table = Writer::new(out, &Implied::header())?;
+            implied.write(&mut table)?;
+            Ok(table.finish()?)
+        })?;
         if let Some(output) = market_out {
             let mut market: Value = serde_json::from_str(written.get())?;
             market["assets"] = json!([implied.reply.asset]);

@@ -1,4 +1,4 @@
-//! A book of trades: read from a [`table`](crate::table), revalued in one market, and written as CSV.
+//! A book of trades: read from a [`table`](crate::table), revalued in one market, and written as another.
 
 mod assets;
 mod columns;
@@ -13,17 +13,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use snell_pricing::{Accuracy, Method, Request, Volatility, Watch};
+use snell_pricing::{
+    Accuracy, Asset, Contract, Exercise, Job, Market, Method, Rate, Request, Right, Underlying, Volatility,
+    Watch,
+};
 
 use self::assets::Assets;
 use self::columns::{CONTRACT, POSITION};
 pub use self::outcome::{Outcome, Valued};
-pub use self::report::Report;
 pub use self::scenarios::read_scenarios;
+pub use self::tail::Tail;
 pub use self::totals::Totals;
 use self::trade::{Failure, Position, Reader};
-use crate::table::{Column, Fault, Hints, Schema, Table};
+use crate::table::{Column, Fault, Hints, Schema, Source, Table};
 use crate::tasks::{Limits, PriceTask, run_all};
+use crate::wire::ApiError;
 use crate::wire::request::{ResolvedMarket, Scenarios};
 
 /// The most trades, and the most of their changes in scenarios, whose results are held at a time.
@@ -41,6 +45,19 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// Refuses at once an accuracy or a seed that every trade would fail on.
+    pub fn check(&self) -> Result<(), ApiError> {
+        let put = Contract::new(Right::Put, Underlying::Single, 1.0, 1.0, Exercise::European);
+        let market = Market {
+            rate: Rate::Flat(0.0),
+            assets: vec![Asset::lognormal(1.0, 0.2, 0.0)],
+            correlation: None,
+        };
+        let mut request = Request::new(put, market);
+        (request.accuracy, request.seed) = (self.accuracy, self.seed);
+        Ok(Job::new(request, usize::MAX).map(drop)?)
+    }
+
     fn apply(&self, request: &mut Request) {
         (request.method, request.accuracy) = (self.method, self.accuracy);
         (request.greeks, request.seed) = (self.greeks, self.seed);
@@ -56,7 +73,7 @@ pub struct Book<'a> {
 
 impl<'a> Book<'a> {
     /// Fails where no row could be read, with a message that names the line.
-    pub fn read(bytes: &[u8], market: &'a ResolvedMarket, hints: &Hints) -> anyhow::Result<Self> {
+    pub fn read(source: Source, market: &'a ResolvedMarket, hints: &Hints) -> anyhow::Result<Self> {
         let assets = Assets::of(market);
         let other = &|heading: &str| assets.find(heading).map(Column::Keyed);
         let schema = Schema {
@@ -65,10 +82,14 @@ impl<'a> Book<'a> {
             other_names: "the name of an asset",
             has_sides: false,
         };
-        let table = Table::read(bytes, schema, hints)?;
+        let table = Table::read(source, schema, hints)?;
         table.require(&["quantity"])?;
         if !table.has("symbol") {
-            [&["id"][..], &["right", "note.coupon"], &["strike"], &["expiry", "maturity"]]
+            // The rows of columns in memory are told apart by their places.
+            if let Source::File(_) = source {
+                table.require(&["id"])?;
+            }
+            [&["right", "note.coupon"][..], &["strike"], &["expiry", "maturity"]]
                 .into_iter()
                 .try_for_each(|names| table.require(names))?;
         }
@@ -82,6 +103,7 @@ impl<'a> Book<'a> {
         &self,
         choices: &Choices,
         limits: Limits,
+        watch: &Watch,
         progress: impl Fn() + Sync,
         mut each: impl FnMut(Outcome) -> anyhow::Result<()>,
     ) -> anyhow::Result<Totals> {
@@ -92,7 +114,7 @@ impl<'a> Book<'a> {
             let prepare =
                 |at: usize| self.task(first + at, repeats.get(&(first + at)).copied(), choices, limits);
             let count = at_a_time.min(self.table.rows() - first);
-            let outcomes = run_all(count, limits, &Watch::default(), prepare, |at, outcome| {
+            let outcomes = run_all(count, limits, watch, prepare, |at, outcome| {
                 progress();
                 let reader = self.reader(first + at);
                 let valued =
@@ -138,7 +160,7 @@ impl<'a> Book<'a> {
 
     fn reader(&self, index: usize) -> Reader<'_> {
         let Self { table, assets, .. } = self;
-        let id_field = if table.has("id") { "id" } else { "symbol" };
+        let id_field = ["id", "symbol"].into_iter().find(|name| table.has(name));
         Reader { record: table.record(index), assets, id_field, has_assets_column: table.has("assets") }
     }
 

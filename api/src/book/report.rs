@@ -1,72 +1,60 @@
-//! The revalued book as CSV: a row a trade, in the book's order.
+//! The revalued book as a table: a row a trade, in the book's order.
 
-use std::io::Write;
-
+use super::Choices;
 use super::outcome::{Outcome, Valued};
-use crate::table::Writer;
+use crate::table::Kind::{self, *};
+use crate::table::{Cell, Rows};
 use crate::wire::reply::{Greek, Greeks};
-use crate::wire::request::Scenarios;
 
-pub struct Report<W: Write>(Writer<W>);
-
-impl<W: Write> Report<W> {
-    /// Writes the header.
-    pub fn new(out: W, with_greeks: bool, scenarios: &Scenarios) -> csv::Result<Self> {
-        let mut header = ["id", "quantity", "price", "low", "high", "value", "method", "converged"]
-            .map(String::from)
-            .to_vec();
-        if with_greeks {
-            header.extend(Greeks::NAMES.map(String::from));
-            header.extend(Greeks::NAMES.map(|name| format!("{name}_std_error")));
-            header.extend(Greeks::NAMES.map(|name| format!("{name}_bias")));
+impl Choices {
+    /// The columns that [`Outcome::write`] fills.
+    pub fn header(&self) -> Vec<(String, Kind)> {
+        let mut header = vec![("id".into(), Text)];
+        header.extend(["quantity", "price", "low", "high", "value"].map(|name| (name.into(), Number)));
+        header.extend([("method".into(), Name), ("converged".into(), Flag)]);
+        for part in ["", "_std_error", "_bias"].into_iter().filter(|_| self.greeks) {
+            header.extend(Greeks::NAMES.map(|name| (format!("{name}{part}"), Numbers)));
         }
-        header.extend(scenarios.labels().map(|label| format!("pnl {label}")));
-        header.extend((!scenarios.common.is_empty()).then(|| "pnl_error".into()));
-        header.extend(["warnings", "error"].map(String::from));
-        Writer::new(out, header).map(Self)
+        header.extend(self.scenarios.labels().map(|label| (format!("pnl {label}"), Number)));
+        header.extend((!self.scenarios.common.is_empty()).then(|| ("pnl_error".into(), Number)));
+        header.extend(["warnings", "error"].map(|name| (name.into(), Text)));
+        header
     }
+}
 
-    pub fn add(&mut self, Outcome { id, valued }: &Outcome) -> csv::Result<()> {
-        self.0.text(id)?;
-        match valued {
-            Ok(valued) => self.numbers(valued).and_then(|()| {
-                self.0.end_row(&[&valued.warnings.join("; "), valued.gap.as_deref().unwrap_or_default()])
-            }),
-            Err(error) => self.0.end_row(&[error]),
+impl Outcome<'_> {
+    pub fn write(&self, rows: &mut impl Rows) -> csv::Result<()> {
+        rows.cell(Cell::Text(self.id))?;
+        match &self.valued {
+            Ok(valued) => valued.write(rows),
+            Err(error) => rows.end_row(&[error]),
         }
     }
+}
 
-    pub fn finish(self) -> csv::Result<()> {
-        self.0.finish()
-    }
-
-    fn numbers(&mut self, valued: &Valued) -> csv::Result<()> {
-        self.0.own(valued.position.quantity)?;
-        for number in [valued.price, valued.low, valued.high, valued.sums.value] {
-            self.0.own(format_args!("{number:?}"))?;
+impl Valued {
+    fn write(&self, rows: &mut impl Rows) -> csv::Result<()> {
+        rows.cell(Cell::Given(self.position.quantity))?;
+        for number in [self.price, self.low, self.high, self.sums.value] {
+            rows.cell(Cell::Number(number))?;
         }
-        self.0.own(valued.method.name())?;
-        self.0.own(valued.converged)?;
+        rows.cell(Cell::Text(self.method.name()))?;
+        rows.cell(Cell::Flag(self.converged))?;
         for part in [|greek: &Greek| greek.value, |greek: &Greek| greek.std_error, |greek: &Greek| greek.bias]
         {
-            for estimates in valued.greeks.iter().flat_map(|greeks| greeks.lists()) {
+            for estimates in self.greeks.iter().flat_map(|greeks| greeks.lists()) {
                 match estimates {
-                    [only] => self.0.own(format_args!("{:?}", part(only)))?,
-                    // In brackets, since a spreadsheet would take `-0.4 0.3` as a formula.
-                    _ => self.0.own(format_args!("{:?}", estimates.iter().map(part).collect::<Vec<_>>()))?,
+                    [only] => rows.cell(Cell::Number(part(only)))?,
+                    _ => rows.cell(Cell::Numbers(&estimates.iter().map(part).collect::<Vec<_>>()))?,
                 }
             }
         }
-        for (index, change) in valued.sums.changes.iter().enumerate() {
-            if valued.sums.gaps.contains(&index) {
-                self.0.own("")?
-            } else {
-                self.0.own(format_args!("{change:?}"))?
-            }
+        for (index, &change) in self.sums.changes.iter().enumerate() {
+            rows.cell(if self.sums.gaps.contains(&index) { Cell::Empty } else { Cell::Number(change) })?;
         }
-        if !valued.sums.changes.is_empty() {
-            self.0.own(format_args!("{:?}", valued.change_error))?;
+        if !self.sums.changes.is_empty() {
+            rows.cell(Cell::Number(self.change_error))?;
         }
-        Ok(())
+        rows.end_row(&[&self.warnings.join("; "), self.gap.as_deref().unwrap_or_default()])
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use snell_pricing::MAX_SCENARIOS;
 
 use super::assets::Assets;
-use crate::table::{Column, Fault, Field, Hints, Kind, Place, Record, Schema, Table, plain};
+use crate::table::{Column, Fault, Field, Hints, Kind, Place, Record, Schema, Source, Table, plain};
 use crate::wire::request::{ResolvedMarket, Scenario, Scenarios};
 use crate::wire::{ApiError, FieldError, Step};
 
@@ -28,7 +28,7 @@ const SHIFTS: [(&str, &[&str]); 2] = [
 /// The scenarios of a file, with what was taken for granted in reading it. Any fault refuses the whole, since a value
 /// at risk on the rest would be wrong.
 pub fn read_scenarios(
-    bytes: &[u8],
+    source: Source,
     market: &ResolvedMarket,
     hints: &Hints,
 ) -> anyhow::Result<(Scenarios, Vec<String>)> {
@@ -39,7 +39,7 @@ pub fn read_scenarios(
         other_names: "the name of an asset, alone or followed by `spot` or `volatility`",
         has_sides: false,
     };
-    let table = Table::read(bytes, schema, hints)?;
+    let table = Table::read(source, schema, hints)?;
     let rows = table.rows();
     ensure!(rows > 0, "has no scenario");
     ensure!(rows <= MAX_SCENARIOS, "has {rows} scenarios, past the limit of {MAX_SCENARIOS}");

@@ -1,5 +1,7 @@
 //! The tail of a book's losses over equally likely scenarios.
 
+use crate::wire::ApiError;
+
 pub struct Tail {
     /// The loss of the worst scenario that is not wholly within the worst `1 − confidence` of them.
     pub value_at_risk: f64,
@@ -10,8 +12,29 @@ pub struct Tail {
 }
 
 impl Tail {
+    /// For changes that come from outside, in which NaN stands for a missing one.
+    pub fn checked(changes: &[f64], confidence: f64) -> Result<Self, ApiError> {
+        if !(0.5..1.0).contains(&confidence) {
+            return Err(ApiError::invalid(
+                "confidence",
+                "must be a fraction from 0.5 to under 1, such as 0.99",
+            ));
+        }
+        if changes.is_empty() {
+            return Err(ApiError::invalid(
+                "results",
+                "has no profits and losses: revalue the book with scenarios",
+            ));
+        }
+        if let Some(gap) = changes.iter().position(|change| !change.is_finite()) {
+            let message = format!("holds a trade that has no value in scenario {}: see its `error`", gap + 1);
+            return Err(ApiError::invalid("results", message));
+        }
+        Ok(Self::of(changes, confidence))
+    }
+
     /// Takes the change of value in each of one or more scenarios, and a confidence under 1.
-    pub fn of(changes: &[f64], confidence: f64) -> Self {
+    pub(super) fn of(changes: &[f64], confidence: f64) -> Self {
         let mut order: Vec<usize> = (0..changes.len()).collect();
         order.sort_by(|&a, &b| changes[a].total_cmp(&changes[b]));
         let (loss, size) =

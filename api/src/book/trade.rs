@@ -42,23 +42,25 @@ impl From<ApiError> for Failure {
 pub struct Reader<'a> {
     pub record: Record<'a>,
     pub assets: &'a Assets<'a>,
-    /// The field that tells the trades apart.
-    pub id_field: &'static str,
+    /// The field that tells the trades apart, if any does.
+    pub id_field: Option<&'static str>,
     pub has_assets_column: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn id(&self) -> &'a str {
-        self.record.cell(self.id_field)
+        self.id_field.map_or("", |field| self.record.cell(field))
     }
 
     /// `earlier` is a line before this one that has its id. Stops at the first fault.
     pub fn read(&self, earlier: Option<usize>) -> Result<(Position, Contract), Failure> {
         let record = &self.record;
         record.check_stray_cells()?;
-        record.required(self.id_field, |id| {
-            earlier.map_or(Ok(()), |line| Err(format!("{} is the id of line {line} too", quoted(id))))
-        })?;
+        if let Some(field) = self.id_field {
+            record.required(field, |id| {
+                earlier.map_or(Ok(()), |line| Err(format!("{} is the id of line {line} too", quoted(id))))
+            })?;
+        }
         let quantity = record.required("quantity", |text| match record.notation.number(text)? {
             quantity if quantity.abs() <= MOST_QUANTITY => Ok(quantity),
             quantity => Err(format!("must be within ±{MOST_QUANTITY:e}, not {quantity:e}")),

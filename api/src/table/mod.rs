@@ -1,11 +1,13 @@
 //! Tables as people save them: books, option chains and scenarios.
 //!
 //! `workbook` and `sheet` find the header and the rows, `columns` says what each column holds, `cells` reads numbers and
-//! dates, and `record` makes the JSON of a row and names the cell behind a fault. `writer` writes the results.
+//! dates, and `record` makes the JSON of a row and names the cell behind a fault. `writer` writes the results as
+//! CSV, and `frame` keeps them in columns.
 
 mod cells;
 mod columns;
 mod field;
+mod frame;
 mod record;
 mod sheet;
 mod symbol;
@@ -18,10 +20,21 @@ pub use self::cells::{DateOrder, Decimal, Notation};
 pub use self::columns::Column;
 use self::columns::Columns;
 pub use self::field::{Field, Kind, plain};
+pub use self::frame::{Frame, Values};
 pub use self::record::{Fault, Place, Record};
+pub use self::sheet::Given;
 use self::sheet::Sheet;
 pub use self::symbol::Symbol;
-pub use self::writer::Writer;
+pub use self::writer::{Cell, Rows, Writer};
+
+/// Where a table comes from.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// Text with any of the usual separators, or an `.xlsx` workbook.
+    File(&'a [u8]),
+    /// Columns of one length, each with its heading. No row is passed over, and the first counts as line 2.
+    Columns(&'a [(String, Given<'a>)]),
+}
 
 /// What the user says of a file that cannot say it itself.
 #[derive(Clone, Default)]
@@ -54,16 +67,18 @@ pub struct Table {
 }
 
 impl Table {
-    /// Takes text with any of the usual separators, or an `.xlsx` workbook. Fails where no row could be read, with a
-    /// message that names the line.
-    pub fn read(bytes: &[u8], schema: Schema, hints: &Hints) -> anyhow::Result<Self> {
+    /// Fails where no row could be read, with a message that names the line.
+    pub fn read(source: Source, schema: Schema, hints: &Hints) -> anyhow::Result<Self> {
         let is_name = |heading: &str| match Column::headed(heading, schema, hints) {
             Some(Column::Field(_) | Column::Keyed(_)) => true,
             Some(Column::Ignored | Column::Unused | Column::Blank) | None => false,
         };
-        let sheet = match bytes.starts_with(workbook::SIGNATURE) {
-            true => workbook::read(bytes, hints.decimal, &is_name)?,
-            false => Sheet::read(bytes, &is_name)?,
+        let sheet = match source {
+            Source::File(bytes) if bytes.starts_with(workbook::SIGNATURE) => {
+                workbook::read(bytes, hints.decimal, &is_name)?
+            }
+            Source::File(bytes) => Sheet::read(bytes, &is_name)?,
+            Source::Columns(columns) => Sheet::of_columns(columns, hints.decimal)?,
         };
         let columns = Columns::read(&sheet, schema, hints)?;
         let notation = Notation::of(&sheet, &columns, hints);
@@ -81,7 +96,12 @@ impl Table {
 
     /// Whether the field has a column.
     pub fn has(&self, name: &str) -> bool {
-        self.columns.of(name, None).is_some()
+        self.place(name).is_some()
+    }
+
+    /// Of the field's column, from 0.
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.columns.of(name, None)
     }
 
     /// Refuses a file that has a column for none of these fields.

@@ -61,8 +61,9 @@ impl<'a> Record<'a> {
     /// The place, the key and the cell of each [`Column::Keyed`].
     pub fn keyed(&self) -> impl Iterator<Item = (usize, usize, &'a str)> {
         let cells = self.row.cells().chain(std::iter::repeat(""));
-        self.columns.all.iter().zip(cells).enumerate().filter_map(|(index, ((column, _), cell))| match column
-        {
+        let has_any = self.columns.all.iter().any(|(column, _)| matches!(column, Column::Keyed(_)));
+        let columns = if has_any { &self.columns.all[..] } else { &[] };
+        columns.iter().zip(cells).enumerate().filter_map(|(index, ((column, _), cell))| match column {
             Column::Keyed(key) => Some((index, *key, cell)),
             _ => None,
         })
@@ -106,7 +107,7 @@ impl<'a> Record<'a> {
     /// The object that has these fields, as far as their cells are not empty. Stops at the first fault.
     pub fn object(&self, fields: &'static [Field]) -> Result<Map<String, Value>, Fault> {
         let mut object = Map::new();
-        for field in fields {
+        for field in fields.iter().filter(|field| self.columns.of(field.name, self.side).is_some()) {
             // A cell shows what it is, so a column of years takes a date too.
             let (name, kind) = match field.kind {
                 Kind::YearsOr(date)
@@ -129,6 +130,7 @@ impl<'a> Record<'a> {
         let (notation, refuse) = (self.notation, |cause| Err(format!("{} {cause}", quoted(text))));
         Ok(match kind {
             Kind::Text => text.into(),
+            Kind::Name if text.bytes().all(|byte| byte.is_ascii_lowercase()) => text.into(),
             Kind::Name => text.to_lowercase().replace([' ', '-'], "_").into(),
             Kind::Right => match text.to_lowercase().as_str() {
                 "c" | "call" | "calls" => name_of(Right::Call),

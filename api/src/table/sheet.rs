@@ -1,12 +1,13 @@
 //! Text to rows of cells: the separator, where the header is, and which rows hold data.
 
 use std::cmp::Reverse;
+use std::iter::once;
 
 use anyhow::{Context, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use encoding_rs::{UTF_8, WINDOWS_1252};
 
-use super::cells::is_number;
+use super::cells::{Decimal, is_number, type_number};
 use super::field::plain;
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
@@ -20,6 +21,21 @@ const BETWEEN: char = '\0';
 
 /// Whether a heading is the name of a column.
 pub type IsName<'a> = &'a dyn Fn(&str) -> bool;
+
+/// The cells of a column in memory. An empty one is NaN or an empty text.
+pub enum Given<'a> {
+    Numbers(&'a [f64]),
+    Texts(Vec<&'a str>),
+}
+
+impl Given<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Texts(texts) => texts.len(),
+        }
+    }
+}
 
 /// The header and the rows, in no more memory than their text.
 pub struct Sheet {
@@ -47,7 +63,14 @@ impl<'a> Row<'a> {
     }
 
     pub fn cells(self) -> impl Iterator<Item = &'a str> {
-        self.text.split([BETWEEN])
+        // By bytes, which is quicker than `split` on such short cells.
+        let mut rest = Some(self.text);
+        std::iter::from_fn(move || {
+            let text = rest?;
+            let end = text.bytes().position(|byte| byte == BETWEEN as u8);
+            rest = end.map(|end| &text[end + 1..]);
+            Some(&text[..end.unwrap_or(text.len())])
+        })
     }
 
     fn is_total(self) -> bool {
@@ -97,6 +120,27 @@ impl Sheet {
         sheet.read_rows(table, above + 1)?;
         ensure!(!sheet.starts.is_empty(), "has no header");
         Ok(sheet)
+    }
+
+    /// Every row counts, so that the results can stand beside them.
+    pub fn of_columns(columns: &[(String, Given)], decimal: Option<Decimal>) -> anyhow::Result<Self> {
+        let rows = columns.first().context("has no columns")?.1.len();
+        ensure!(columns.iter().all(|(_, cells)| cells.len() == rows), "has columns of different lengths");
+        let (mut text, mut starts) = (String::new(), Vec::with_capacity(rows + 1));
+        for (line, row) in (1..).zip(once(None).chain((0..rows).map(Some))) {
+            starts.push((text.len().try_into().context("is past the limit of 4 GiB of text")?, line));
+            for (heading, cells) in columns {
+                match (row, cells) {
+                    (None, _) => text.extend(tidy(heading).split([BETWEEN])),
+                    (Some(row), Given::Texts(texts)) => text.extend(tidy(texts[row]).split([BETWEEN])),
+                    (Some(row), Given::Numbers(numbers)) if numbers[row].is_nan() => {}
+                    (Some(row), Given::Numbers(numbers)) => type_number(numbers[row], decimal, &mut text),
+                }
+                text.push(BETWEEN);
+            }
+            text.pop();
+        }
+        Ok(Self { separator: BETWEEN as u8, names: 0, notes: vec![], text, starts })
     }
 
     pub fn header(&self) -> Row<'_> {

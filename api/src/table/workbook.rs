@@ -5,7 +5,7 @@ use std::io::Cursor;
 use anyhow::{Context, ensure};
 use calamine::{DataRef, Reader, SheetType, Xlsx};
 
-use super::cells::Decimal;
+use super::cells::{Decimal, type_number};
 use super::sheet::{IsName, Sheet};
 use crate::wire::json::MAX_BYTES;
 
@@ -61,10 +61,9 @@ fn as_text(
 fn typed(value: &DataRef, decimal: Option<Decimal>) -> String {
     match value {
         DataRef::Float(number) => {
-            // With three decimals, the point could be taken to group thousands.
-            let mut text = number.to_string();
-            text.extend(text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 3).then_some('0'));
-            if decimal == Some(Decimal::Comma) { text.replace('.', ",") } else { text }
+            let mut text = String::new();
+            type_number(*number, decimal, &mut text);
+            text
         }
         DataRef::DateTime(date) => {
             let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();

@@ -1,12 +1,47 @@
-//! CSV in which users' text stays text.
+//! Rows of results, and CSV in which users' text stays text.
 
 use std::fmt::{Display, Write as _};
 use std::io::Write;
 
+use super::field::Kind;
 use crate::text::printable;
 
 /// What makes a spreadsheet take a cell as a formula.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Empty,
+    Number(f64),
+    /// A number of the user's, which is written without a needless `.0`.
+    Given(f64),
+    Numbers(&'a [f64]),
+    Flag(bool),
+    Text(&'a str),
+}
+
+impl From<Option<f64>> for Cell<'_> {
+    fn from(number: Option<f64>) -> Self {
+        number.map_or(Self::Empty, Self::Number)
+    }
+}
+
+/// Takes results a cell at a time, from left to right.
+pub trait Rows {
+    fn cell(&mut self, cell: Cell) -> csv::Result<()>;
+
+    /// In this row.
+    fn cells_left(&self) -> usize;
+
+    fn next_row(&mut self) -> csv::Result<()>;
+
+    /// Puts these texts in the last columns, and leaves those before them empty.
+    fn end_row(&mut self, last: &[&str]) -> csv::Result<()> {
+        (last.len()..self.cells_left()).try_for_each(|_| self.cell(Cell::Empty))?;
+        last.iter().try_for_each(|text| self.cell(Cell::Text(text)))?;
+        self.next_row()
+    }
+}
 
 pub struct Writer<W: Write> {
     writer: csv::Writer<W>,
@@ -19,36 +54,47 @@ pub struct Writer<W: Write> {
 
 impl<W: Write> Writer<W> {
     /// Writes the header.
-    pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> csv::Result<Self> {
+    pub fn new(out: W, header: &[(String, Kind)]) -> csv::Result<Self> {
         let mut writer =
             Self { writer: csv::Writer::from_writer(out), columns: 0, cells: 0, cell: String::new() };
-        header.into_iter().try_for_each(|heading| writer.text(heading.as_ref()))?;
+        header.iter().try_for_each(|(heading, _)| writer.cell(Cell::Text(heading)))?;
         writer.columns = writer.cells;
         writer.end_row(&[]).map(|()| writer)
     }
 
     /// A cell as it is, so never a user's text.
-    pub fn own(&mut self, value: impl Display) -> csv::Result<()> {
+    fn own(&mut self, value: impl Display) -> csv::Result<()> {
         self.cells += 1;
         self.cell.clear();
         write!(self.cell, "{value}").expect("a string takes any text");
         self.writer.write_field(&self.cell)
     }
 
-    pub fn text(&mut self, text: &str) -> csv::Result<()> {
-        self.own(inert(text))
-    }
-
-    /// Puts these texts in the last columns, and leaves those before them empty.
-    pub fn end_row(&mut self, last: &[&str]) -> csv::Result<()> {
-        (self.cells..self.columns - last.len()).try_for_each(|_| self.own(""))?;
-        last.iter().try_for_each(|text| self.text(text))?;
-        self.cells = 0;
-        self.writer.write_record(None::<&str>)
-    }
-
     pub fn finish(mut self) -> csv::Result<()> {
         Ok(self.writer.flush()?)
+    }
+}
+
+impl<W: Write> Rows for Writer<W> {
+    fn cell(&mut self, cell: Cell) -> csv::Result<()> {
+        match cell {
+            Cell::Empty => self.own(""),
+            Cell::Number(number) => self.own(format_args!("{number:?}")),
+            Cell::Given(number) => self.own(number),
+            // In brackets, since a spreadsheet would take `-0.4 0.3` as a formula.
+            Cell::Numbers(numbers) => self.own(format_args!("{numbers:?}")),
+            Cell::Flag(flag) => self.own(flag),
+            Cell::Text(text) => self.own(inert(text)),
+        }
+    }
+
+    fn cells_left(&self) -> usize {
+        self.columns - self.cells
+    }
+
+    fn next_row(&mut self) -> csv::Result<()> {
+        self.cells = 0;
+        self.writer.write_record(None::<&str>)
     }
 }
 

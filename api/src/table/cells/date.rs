@@ -3,6 +3,7 @@
 use chrono::{Datelike, Month, NaiveDate, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 
+use super::number::plain_decimals;
 use super::reading::Reading;
 use crate::wire::request::{Date, TimeOfDay};
 
@@ -15,6 +16,10 @@ pub enum DateOrder {
 }
 
 pub(super) fn read(text: &str) -> Option<Reading<Date, DateOrder>> {
+    // A column of years is searched for dates, so numbers should fail quickly.
+    if text.len() != 8 && plain_decimals(text).is_some() {
+        return None;
+    }
     let (text, time) = split_time(text)?;
     let named =
         text.split_once([' ', ',']).and_then(|(first, rest)| Some((first.parse::<Weekday>().ok()?, rest)));

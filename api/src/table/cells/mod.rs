@@ -12,7 +12,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub use self::date::DateOrder;
-pub use self::number::Decimal;
+pub use self::number::{Decimal, type_number};
 use self::reading::Reading;
 use super::Hints;
 use super::columns::{Column, Columns};

@@ -1,5 +1,7 @@
 //! The readings of a number.
 
+use std::fmt::Write;
+
 use serde::{Deserialize, Serialize};
 
 use super::reading::Reading;
@@ -16,7 +18,29 @@ pub enum Decimal {
 const GROUPING: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
+/// Appends a text that is read as this number to the bit, and in no other way.
+pub fn type_number(number: f64, decimal: Option<Decimal>, text: &mut String) {
+    // Integers are quicker to write.
+    if (number as i32 as f64).to_bits() == number.to_bits() {
+        return write!(text, "{}", number as i32).expect("a string takes any text");
+    }
+    let start = text.len();
+    write!(text, "{number}").expect("a string takes any text");
+    let Some(point) = text[start..].find('.').map(|at| start + at) else { return };
+    // With three decimals, the point could be taken to group thousands.
+    text.extend((text.len() - point == 4).then_some('0'));
+    if decimal == Some(Decimal::Comma) {
+        text.replace_range(point..=point, ",");
+    }
+}
+
 pub(super) fn read(text: &str) -> Option<Reading<f64, Decimal>> {
+    // Most cells of a large table are such, and cost a fraction this way.
+    match plain_decimals(text) {
+        Some(0) if !text.ends_with('.') => return finite(text).map(Reading::Plain),
+        Some(1 | 2 | 4..) => return finite(text).map(|number| Reading::Only(number, Decimal::Point)),
+        _ => {}
+    }
     let (sign, text) = sign(without_currency(text));
     let text = without_currency(text);
     let (digits, exponent) = match (text.strip_suffix('%'), text.split_once(['e', 'E'])) {
@@ -36,6 +60,20 @@ pub(super) fn read(text: &str) -> Option<Reading<f64, Decimal>> {
         (Some(point), None) => Some(Reading::Only(point, Decimal::Point)),
         (None, comma) => Some(Reading::Only(comma?, Decimal::Comma)),
     }
+}
+
+/// How many digits follow the point, in a text of nothing but digits and at most one point.
+pub(super) fn plain_decimals(text: &str) -> Option<usize> {
+    let mut marks = text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_digit());
+    match (marks.next(), marks.next()) {
+        (None, _) => Some(0),
+        (Some((at, b'.')), None) => Some(text.len() - at - 1),
+        _ => None,
+    }
+}
+
+fn finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 fn without_currency(text: &str) -> &str {
@@ -60,7 +98,7 @@ fn magnitude(digits: &str, exponent: i32, decimal: char, group: char) -> Option<
         return None;
     }
     if is_digits(whole) && exponent == 0 && (decimal == '.' || whole == digits) {
-        return digits.parse().ok().filter(|number: &f64| number.is_finite());
+        return finite(digits);
     }
     let groups: Vec<_> = whole.split(is_grouping).collect();
     let well_grouped = match groups[..] {
@@ -107,6 +145,21 @@ mod tests {
             ("-1.500", Either([(-1.5, Point), (-1500.0, Comma)])),
         ] {
             assert_eq!(read(text), Some(reading), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_typed_number_has_one_reading_and_keeps_its_bits() {
+        for number in [0.0, -0.0, 100.0, -1.125, 1.5e-9, 0.1 + 0.2, 123.456, 3e9, f64::MAX] {
+            for decimal in [Point, Comma] {
+                let mut text = String::new();
+                super::type_number(number, Some(decimal), &mut text);
+                assert_eq!(
+                    read(&text).unwrap().under(None).map(f64::to_bits),
+                    Some(number.to_bits()),
+                    "{text}"
+                );
+            }
         }
     }
 

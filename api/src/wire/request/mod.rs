@@ -21,6 +21,7 @@ mod terms;
 
 use snell_pricing as pricing;
 
+pub use self::accuracy::Accuracy;
 pub use self::asset::Asset;
 use self::asset::Volatilities;
 pub use self::batch::{BatchRequest, Holding, Id, Item, SharedRequest};
