@@ -10,7 +10,7 @@ use std::path::Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// The root file of each crate.
-const CRATES: &[&str] = &["api/src/lib.rs", "pricing/src/lib.rs", "research/src/main.rs", "src/main.rs"];
+const CRATES: &[&str] = &["api/src/lib.rs", "pricing/src/lib.rs", "research/src/main.rs", "src/lib.rs"];
 
 #[derive(Default)]
 struct Module {
