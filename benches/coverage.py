@@ -152,6 +152,11 @@ def rows(seeds: int) -> Iterator[list[object]]:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seeds", type=int, default=200)
-seeds = parser.parse_args().seeds
-table([*AT_DEFAULTS], [[held(request, value, seeds) for request, value in AT_DEFAULTS.values()]])
-table(["Method", "Width", *CASES], rows(seeds))
+parser.add_argument(
+    "--methods", action="store_true", help="each method at given widths, in place of the defaults"
+)
+options = parser.parse_args()
+if options.methods:
+    table(["Method", "Width", *CASES], rows(options.seeds))
+else:
+    table(["Contract", "Held"], ([name, held(*case, options.seeds)] for name, case in AT_DEFAULTS.items()))

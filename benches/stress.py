@@ -35,12 +35,16 @@ def hard_request(rng: random.Random, kind: str) -> Request:
     return {"contract": contract, "market": {"rate": rng.uniform(0, 0.06), "assets": [asset]}}
 
 
+def accuracy(value: float) -> Request:
+    return {"width": 0.02 * value + 1e-4, "time_limit_ms": 1000}
+
+
 def stepped(rng: random.Random, kind: str) -> list[object]:
     """Each sampled interval is 2% of the price wide, and must meet the solver's much narrower one."""
     requests = [hard_request(rng, kind) for _ in range(20)]
     solved = [run.reply["interval"] for run in price_all(requests)]
     runs = price_all(
-        request | {"method": "ls", "seed": seed, "accuracy": {"width": 0.02 * exact["high"] + 1e-4}}
+        request | {"method": "ls", "seed": seed, "accuracy": accuracy(exact["high"])}
         for request, exact in zip(requests, solved, strict=True)
         for seed in range(SEEDS)
     )
