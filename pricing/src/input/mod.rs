@@ -135,7 +135,7 @@ impl Request {
                 _ => 1.0,
             };
             let fault = match asset.volatility {
-                Volatility::Heston(_) if several => "is for a market of one asset",
+                _ if several && asset.volatility.factors() > 1 => "is for a market of one asset",
                 Volatility::Heston(_) if weight < 0.0 => "needs a positive weight",
                 Volatility::Cev { beta, .. } if beta > 1.0 && weight * contract.right.sign() > 0.0 => {
                     "has beta above 1, where the discounted price is no martingale and a payoff that rises with it has no one price"

@@ -184,7 +184,15 @@ impl Volatility {
 
     /// The numbers that make the asset's state: its price, and any others that its law depends on.
     pub(crate) fn factors(&self) -> usize {
-        if matches!(self, Self::Heston(_)) { 2 } else { 1 }
+        match self {
+            Self::Flat(_)
+            | Self::Curve(_)
+            | Self::Cev { .. }
+            | Self::Local(_)
+            | Self::Implied(_)
+            | Self::Custom(_) => 1,
+            Self::Heston(_) => 2,
+        }
     }
 
     /// The least of the volatilities that [`shifted`](Self::shifted) moves, as far as they are known.

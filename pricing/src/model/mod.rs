@@ -65,10 +65,13 @@ pub trait Model: Send + Sync {
 
 /// The model that a market asks for.
 fn model_of(market: &Dynamics, timeline: &Timeline) -> Box<dyn Model> {
+    use Volatility::*;
     match market.assets[0].volatility {
-        Volatility::Heston(parameters) => Box::new(heston::HestonModel::new(parameters, market, timeline)),
+        Heston(parameters) => Box::new(heston::HestonModel::new(parameters, market, timeline)),
         _ if market.has_exact_steps() => Box::new(Lognormal),
-        _ => Box::new(local::LocalVolatility::new(market, timeline)),
+        Flat(_) | Curve(_) | Cev { .. } | Local(_) | Implied(_) | Custom(_) => {
+            Box::new(local::LocalVolatility::new(market, timeline))
+        }
     }
 }
 

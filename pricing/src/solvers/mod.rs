@@ -58,9 +58,14 @@ impl Solver {
             ([_], Shape::Basket { .. }) => Some("a negative weight"),
             ([asset], _) => match asset.volatility {
                 Volatility::Custom(_) => Some("a diffusion of the caller's own"),
-                _ if self == Self::Pde => None,
-                Volatility::Heston(_) => fourier::obstacle(option),
-                _ => integral::obstacle(option),
+                Volatility::Heston(_) => fourier::obstacle(option).filter(|_| self == Self::Integral),
+                Volatility::Flat(_)
+                | Volatility::Curve(_)
+                | Volatility::Cev { .. }
+                | Volatility::Local(_)
+                | Volatility::Implied(_) => {
+                    (self == Self::Integral).then(|| integral::obstacle(option)).flatten()
+                }
             },
             _ if self == Self::Integral => Some("several assets, other than their geometric mean"),
             (assets @ [_, _], _) => {
