@@ -80,4 +80,41 @@ export const EXAMPLES = {
     },
     accuracy: { width: 0.05 },
   },
+  "American put on an implied volatility surface": {
+    contract: { right: "put", strike: 95, maturity: 1, exercise: "american" },
+    market: {
+      rate: 0.04,
+      assets: [
+        {
+          name: "Index",
+          spot: 100,
+          volatility_surface: [
+            { time: 0.25, strikes: [80, 90, 100, 110], volatilities: [0.31, 0.26, 0.215, 0.19] },
+            { time: 1, strikes: [70, 85, 100, 115, 130], volatilities: [0.305, 0.26, 0.225, 0.2, 0.19] },
+          ],
+        },
+      ],
+    },
+  },
+  "Callable note on the worst of three": {
+    contract: {
+      on: "min",
+      initial_fixings: [104.2, 57.8, 231],
+      strike: 1,
+      notional: 1000,
+      maturity: 2,
+      barrier: { kind: "down_and_in", level: 0.6, observation_count: 1 },
+      note: { payment_count: 4, coupon: 0.045, coupon_trigger: 0.7, memory: true, issuer_call: true },
+    },
+    market: {
+      rate: 0.03,
+      correlation: 0.55,
+      assets: [
+        { name: "A", spot: 110.5, volatility: 0.24, dividend_yield: 0.02 },
+        { name: "B", spot: 52.1, volatility: 0.31, dividend_yield: 0.03 },
+        { name: "C", spot: 240, volatility: 0.2, dividend_yield: 0.01 },
+      ],
+    },
+    accuracy: { width: 2 },
+  },
 };

@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { EXAMPLES } from "../site/examples.js";
 import { open, service } from "./harness.js";
-import { field, PHONE, price, runCurl } from "./steps.js";
+import { field, PHONE, price, refused, requestOf, runCurl } from "./steps.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -57,9 +57,11 @@ test("the thesis's max-call is priced as an American and on nine dates", async (
   assert.ok(bermudan + 0.2 < american && american < bermudan + 0.8, `${bermudan}, ${american}`);
 });
 
-test("every example is priced and has a boundary", async (t) => {
+test("every other option among the examples is priced and has a boundary", async (t) => {
   const page = await open(t, service.url);
-  for (const name of Object.keys(EXAMPLES).slice(2)) {
+  for (const name of Object.keys(EXAMPLES)
+    .slice(2)
+    .filter((name) => !EXAMPLES[name].contract.note)) {
     await page.getByLabel("Example").selectOption(name);
     await field(page, "accuracy.width").fill("0.5");
     await allowTime(page);
@@ -67,6 +69,55 @@ test("every example is priced and has a boundary", async (t) => {
     assert.ok(await page.locator("#boundary :is(.region, .curve)[d^=M]").first().isVisible(), name);
     assert.deepEqual(await page.locator(".error").allTextContents(), []);
   }
+});
+
+test("a European on the surface has the price of its quoted volatility", async (t) => {
+  const page = await open(t, service.url);
+  await page.getByLabel("Example").selectOption("American put on an implied volatility surface");
+  assert.ok(await page.getByRole("textbox", { name: "Volatility" }).isDisabled());
+  await field(page, "contract.exercise").selectOption("european");
+  await page.getByLabel("Strike").fill("85");
+  await page.getByLabel("Interval width").fill("0.5");
+  await allowTime(page);
+  // Black and Scholes at 26%. The 22.5% of the strike of 100 would give 2.03.
+  assert.ok(Math.abs((await price(page)) - 2.9164) < 0.03);
+});
+
+test("a note is priced on the terms in the form", async (t) => {
+  const page = await open(t, service.url, PHONE);
+  await page.getByLabel("Example").selectOption("Callable note on the worst of three");
+  await allowTime(page);
+  await page.getByLabel("Interval width").fill("10");
+  const callable = await price(page);
+  assert.equal(await page.innerText("#boundary"), "The holder of a note has nothing to exercise.");
+  assert.equal(await page.textContent("#extras"), "");
+  assert.ok(await page.locator("#cost .curve").isVisible());
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+
+  await page.getByLabel("Greeks").uncheck();
+  await page.getByLabel("Issuer's call").uncheck();
+  assert.ok((await price(page)) > callable + 10);
+
+  await page.getByLabel("Barrier level").fill("60");
+  await page.getByLabel("Fixing").nth(1).clear();
+  assert.equal((await refused(page))[0], "Barrier level: could be 60% or 6000%; type one of those");
+  await page.getByLabel("Barrier level").fill("60%");
+  await page.getByText("Fixing: is required").waitFor();
+  await page.getByLabel("Remove asset 2").click();
+  await field(page, "contract.barrier.kind").selectOption("None");
+  assert.deepEqual((await requestOf(page)).contract.initial_fixings, [104.2, 231]);
+
+  // At such low levels the note is sure to be called after a year, with two coupons and the one that was missed.
+  for (const [label, text] of [
+    ["Coupon trigger", "10%"],
+    ["Autocall level", "10%"],
+    ["Callable from", "1y"],
+    ["Missed coupons", "1"],
+  ]) {
+    await page.getByLabel(label).fill(text);
+  }
+  const sure = 90 * Math.exp(-0.015) + 1045 * Math.exp(-0.03);
+  assert.ok(Math.abs((await price(page)) - sure) < 0.01);
 });
 
 test("the JSON and the form follow each other, and neither loses a field", async (t) => {

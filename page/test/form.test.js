@@ -17,7 +17,7 @@ test("a refused number keeps its text and its message, and nothing is priced", a
     await field(page, path).clear();
     await field(page, path).pressSequentially(text);
     for (const step of [
-      () => page.getByLabel("Right").selectOption("call"),
+      () => page.getByLabel("Type").selectOption("call"),
       () => page.getByText("Add an asset").click(),
       () => page.reload(),
       () => run(page),
@@ -70,7 +70,7 @@ test("a double click removes one asset, and Back restores it", async (t) => {
 test("the contract outlives Reload, Back and the list of examples, and a link shares it", async (t) => {
   const page = await open(t, service.url);
   await page.getByLabel("Strike").fill("1 234,5");
-  await page.getByLabel("Name").fill("Société #1 & 100%");
+  await page.getByLabel("Name", { exact: true }).fill("Société #1 & 100%");
   const request = await requestOf(page);
   const arrow = (/** @type {string} */ key) => page.getByLabel("Example").press(key);
   for (const [leave, comeBack] of [

@@ -36,10 +36,10 @@ test("a key is asked for, and stays out of the command, the address and the hist
 test("the key box leaves the focus with someone who is typing", async (t) => {
   const page = await open(t, await ownService(t, { SNELL_API_KEYS: KEY }));
   await page.getByText("Waiting for the API key").waitFor();
-  await page.getByLabel("Name").fill("Sie");
+  await page.getByLabel("Name", { exact: true }).fill("Sie");
   await page.getByText("Waiting for the API key").waitFor();
   await page.keyboard.type("mens");
-  assert.equal(await page.getByLabel("Name").inputValue(), "Siemens");
+  assert.equal(await page.getByLabel("Name", { exact: true }).inputValue(), "Siemens");
 });
 
 test("a service that hangs shows a status and Stop, at every call", async (t) => {

@@ -95,6 +95,7 @@ export const withoutAsset = (before, index) =>
     const lists = [
       assetsOf(draft),
       listAt(draft, "contract.weights"),
+      listAt(draft, "contract.initial_fixings"),
       ...matrix.filter(Array.isArray),
       matrix,
     ];

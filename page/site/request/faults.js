@@ -48,6 +48,7 @@ export function reword({ field: path, message }, { label, kind }, fields) {
     kind === "fraction" && value
       ? `must be between ${low} and ${high}, not ${value}`
       : message
+          .replace(/^invalid type: null.*/, "is required")
           .replace(/(\d)\.0\b/g, "$1")
           .replace(/\b1(0{9,})\b/g, (_, zeros) => `1e${zeros.length}`)
           .replace(/market\.assets\[(\d+)\]/g, (_, index) => `asset ${Number(index) + 1}`)

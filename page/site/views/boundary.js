@@ -48,7 +48,8 @@ const stateOf = (asset) => (/** @type {number} */ time, /** @type {number} */ sp
  */
 async function findRange(request, times, signal) {
   const [asset] = assetsOf(request);
-  const centre = Math.abs(request.contract.strike / (request.contract.weights?.[0] ?? 1)) || asset.spot;
+  const { strike, weights, initial_fixings } = request.contract;
+  const centre = Math.abs((strike * (initial_fixings?.[0] ?? 1)) / (weights?.[0] ?? 1)) || asset.spot;
   // Densest about the strike.
   const rows = spread(-1, 1, 2 * ROWS).map((u) => centre * SEARCH_FACTOR ** (u * Math.abs(u)));
   const early = times.slice(0, -1);
@@ -172,6 +173,8 @@ async function regions(request, times, signal) {
 
 /** @param {Request} request @param {AbortSignal} signal */
 export async function boundaryView(request, signal) {
+  if (request.contract.note) return [note("The holder of a note has nothing to exercise.")];
+  if (request.contract.barrier) return [note("It is not drawn for a barrier option.")];
   const [times, assets] = [exerciseTimes(request), assetsOf(request).length];
   if (times.length === 1) return [note("This contract can be exercised only at its maturity.")];
   if (assets > MOST_ASSETS) return [note(`It is drawn for up to ${MOST_ASSETS} assets.`)];

@@ -6,12 +6,15 @@ import { assetsOf } from "../request/paths.js";
 import { chart } from "./chart.js";
 import { duration, short } from "./format.js";
 
-/** As shares of the power of ten nearest the largest spot. */
+/** As shares of the power of ten nearest the contract's scale. */
 const WIDTHS = [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2];
 
 /** @param {import("../api.js").Request} request @param {AbortSignal} signal */
 export async function costView(request, signal) {
-  const size = 10 ** Math.round(Math.log10(Math.max(...assetsOf(request).map((asset) => asset.spot))));
+  const { contract } = request;
+  const unit =
+    contract.note || contract.initial_fixings ? 1 : Math.max(...assetsOf(request).map((asset) => asset.spot));
+  const size = 10 ** Math.round(Math.log10(unit * (contract.notional ?? 1)));
   const widths = WIDTHS.map((share) => share * size);
   /** Width and milliseconds, by method. @type {Map<string, number[][]>} */
   const curves = new Map();
