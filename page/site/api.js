@@ -4,7 +4,8 @@
  * @typedef {Record<string, any>} Request Any JSON object: the service, not the page, validates it.
  * @typedef {{field: string, message: string}} Fault
  * @typedef {{value: number, std_error: number}} Measured
- * @typedef {{delta: Measured[], gamma: Measured[], vega: Measured[], rho: Measured, theta: Measured}} Greeks
+ * @typedef {{delta: Measured[], gamma: Measured[], vega: Measured[], rho: Measured, theta: Measured,
+ *   cross_gamma?: Measured[][], correlation?: Measured[][]}} Greeks
  * @typedef {{low: number, high: number, confidence: number, kind: string}} Interval
  * @typedef {{price: number, interval: Interval, method: string, converged: boolean, warnings: string[],
  *   greeks?: Greeks, cost: {elapsed_ms: number}}} Price

@@ -80,7 +80,7 @@ async function showPrices(request, estimate, signal, say) {
   for (const { method } of estimate.methods.filter(({ method }) => method !== reply.method)) {
     say(`Comparing with ${method}…`);
     // Settings belong to the request's own method.
-    const other = { ...request, method, settings: undefined, greeks: undefined };
+    const other = { ...request, method, settings: undefined, greeks: undefined, risk: undefined };
     const outcome = await post("price", other, signal).catch(asProblem);
     if (outcome instanceof Problem) failures.push(method);
     show("methods", methodsView(estimate, outcomes.set(method, outcome)));

@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { EXAMPLES } from "../site/examples.js";
 import { open, service } from "./harness.js";
-import { field, PHONE, price, refused, requestOf, runCurl } from "./steps.js";
+import { field, link, PHONE, price, refused, requestOf, runCurl } from "./steps.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -118,6 +118,30 @@ test("a note is priced on the terms in the form", async (t) => {
   }
   const sure = 90 * Math.exp(-0.015) + 1045 * Math.exp(-0.03);
   assert.ok(Math.abs((await price(page)) - sure) < 0.01);
+});
+
+test("cross-gamma and correlation risk are shown for each pair, and leave other risks in the request", async (t) => {
+  const { contract, market } = EXAMPLES["Bermudan spread call"];
+  const exchange = { ...contract, strike: 0, exercise: "european" };
+  const page = await open(t, link(service.url, { contract: exchange, market, risk: ["yield"] }));
+  await allowTime(page);
+  await page.getByLabel("Cross-gamma").check();
+  await price(page);
+  const [pair, ...figures] = await page.locator(".pairs tbody :is(th, td)").allTextContents();
+  assert.deepEqual([pair, figures.length], ["Diesel, Crude", 2]);
+  // The derivatives of Margrabe's formula.
+  for (const [i, exact] of [-0.014359, -11.846].entries()) {
+    assert.ok(Math.abs(Number.parseFloat(figures[i]) / exact - 1) < 0.02, figures[i]);
+  }
+  await page.getByLabel("Cross-gamma").uncheck();
+  assert.deepEqual((await requestOf(page)).risk, ["yield"]);
+
+  await page.getByLabel("Example").selectOption("Callable note on the worst of three");
+  await allowTime(page);
+  await page.getByLabel("Interval width").fill("10");
+  await page.getByLabel("Cross-gamma").check();
+  await price(page);
+  assert.deepEqual(await page.locator(".pairs tbody th").allTextContents(), ["A, B", "A, C", "B, C"]);
 });
 
 test("the JSON and the form follow each other, and neither loses a field", async (t) => {

@@ -12,6 +12,10 @@ export const textOf = (draft, { path, dated, kind }) =>
   display(get(draft, path) ?? (dated && get(draft, dated)), kind);
 
 /** @param {Request} draft @param {Field} field */
+export const isTicked = (draft, { path, adds }) =>
+  adds?.some((name) => listAt(draft, path).includes(name)) ?? get(draft, path) === true;
+
+/** @param {Request} draft @param {Field} field */
 export const isShown = (draft, { when }) => when?.(draft) ?? true;
 
 /** @param {Request} draft @param {Field} field */
@@ -70,8 +74,12 @@ function edit(before, change) {
 }
 
 /** @param {Request} draft @param {Field} field @param {string | boolean | undefined} text */
-function write(draft, { path, dated }, text) {
-  set(draft, path, text);
+function write(draft, { path, dated, adds }, text) {
+  const names = adds && [
+    ...listAt(draft, path).filter((name) => !adds.includes(name)),
+    ...(text ? adds : []),
+  ];
+  set(draft, path, names?.length === 0 ? undefined : (names ?? text));
   if (dated) set(draft, dated, undefined);
 }
 

@@ -9,6 +9,7 @@ import { assetsOf, get, listAt } from "./paths.js";
  * @property {string} [label] A field without one has no control, and is edited as JSON.
  * @property {import("./numbers.js").Kind | "flag"} [kind] Without one, the text is sent as it is.
  * @property {boolean} [isLevel] A price, which initial fixings turn into a fraction.
+ * @property {string[]} [adds] The names that a flag puts into the list at its path.
  * @property {Record<string, string>} [options] The labels of a choice, by value.
  * @property {string} [dated] The path that takes the value where that is a date, or a list of dates.
  * @property {(draft: Request) => boolean} [when] At other times the field is hidden, and kept, but not sent.
@@ -104,6 +105,7 @@ export const SECTIONS = {
     { path: "accuracy.width", label: "Interval width", kind: "amount", placeholder: "default" },
     { path: "accuracy.time_limit_ms", label: "Time limit, ms", kind: "count", placeholder: "10000" },
     { path: "greeks", label: "Greeks", kind: "flag" },
+    { path: "risk", label: "Cross-gamma and correlation risk", kind: "flag", adds: ["cross_gamma", "correlation"], when: (draft) => several(draft) || listAt(draft, "risk").length > 0 },
   ],
 };
 

@@ -21,7 +21,11 @@ export async function exerciseRegion(request, { columns, rows, state }, signal) 
   const decide = async (asked) => {
     if (asked.length === 0) return;
     const states = asked.map(({ column, y }) => state(columns[column], y));
-    const { decisions } = await post("exercise", { ...request, greeks: undefined, states }, signal);
+    const { decisions } = await post(
+      "exercise",
+      { ...request, greeks: undefined, risk: undefined, states },
+      signal,
+    );
     for (const [i, probe] of asked.entries()) probe.exercise = decisions[i].exercise;
   };
 

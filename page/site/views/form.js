@@ -1,10 +1,10 @@
 // The controls, built from the table of fields. Each is named by the path of its field in the request.
 
 import { byId, control, html } from "../dom.js";
-import { isReplaced, isShown, textOf } from "../request/draft.js";
+import { isReplaced, isShown, isTicked, textOf } from "../request/draft.js";
 import { owns, reword } from "../request/faults.js";
 import { assetFields, fieldsOf, pathsOf, SECTIONS } from "../request/fields.js";
-import { assetsOf, get, otherFields } from "../request/paths.js";
+import { assetsOf, otherFields } from "../request/paths.js";
 
 /** @typedef {import("../api.js").Request} Request @typedef {import("../request/fields.js").Field} Field */
 
@@ -15,7 +15,7 @@ const labelled = (draft) => fieldsOf(draft).filter(({ label }) => label);
 const controlOf = ({ path }) => control(`field-${path}`);
 
 /** @param {Field} field */
-function build({ path, label, kind, options }) {
+function build({ path, label, kind, options, adds }) {
   if (!label) return [];
   const names = { id: `field-${path}`, name: path };
   const input = options
@@ -25,7 +25,7 @@ function build({ path, label, kind, options }) {
         ...Object.entries(options).map(([value, text]) => html("option", { value }, text)),
       )
     : html("input", { ...names, type: kind === "flag" ? "checkbox" : "text" });
-  const style = kind === "flag" ? "check" : kind === "times" ? "long" : "";
+  const style = `${kind === "flag" ? "check" : ""} ${kind === "times" || adds ? "long" : ""}`;
   return [html("label", { class: style }, html("span", {}, label), input)];
 }
 
@@ -54,7 +54,7 @@ export function showDraft(draft) {
   for (const field of labelled(draft)) {
     const [input, { placeholder = "" }] = [controlOf(field), field];
     const text = textOf(draft, field) || (field.options ? placeholder : "");
-    if (field.kind === "flag") input.checked = get(draft, field.path) === true;
+    if (field.kind === "flag") input.checked = isTicked(draft, field);
     else if (input.value !== text) input.value = text;
     input.disabled = isReplaced(draft, field);
     input.setAttribute(

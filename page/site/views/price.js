@@ -27,6 +27,23 @@ function greeksView({ delta, gamma, vega, rho, theta }, request) {
   return html("div", { class: "greeks" }, table(header, rows), whole, units);
 }
 
+/** A row for each pair of assets. @param {import("../api.js").Greeks} greeks @param {import("../api.js").Request} request */
+function pairsView({ delta, cross_gamma, correlation }, request) {
+  if (delta.length < 2 || !(cross_gamma || correlation)) return [];
+  const header = ["Pair", "Cross-gamma", "Correlation"].map((name) => html("th", {}, name));
+  /** @param {number} i @param {number} j */
+  const row = (i, j) => {
+    const names = `${assetName(request, i)}, ${assetName(request, j)}`;
+    const cells = [cross_gamma, correlation].map((matrix) =>
+      html("td", {}, ...(matrix ? measured(matrix[i][j]) : ["–"])),
+    );
+    return html("tr", {}, html("th", { scope: "row", title: names }, names), ...cells);
+  };
+  const rows = delta.flatMap((_, i) => delta.flatMap((_, j) => (i < j ? row(i, j) : [])));
+  const units = note("Per unit of each spot, and per 1.00 of the pair's correlation.");
+  return [html("div", { class: "greeks pairs" }, table(header, rows), units)];
+}
+
 /** @param {import("../api.js").Price} reply @param {import("../api.js").Request} request */
 export function priceView(reply, request) {
   const { price, interval } = priceTexts(reply);
@@ -50,5 +67,7 @@ export function priceView(reply, request) {
     ),
     ...reply.warnings.map((warning) => html("p", { class: "warning" }, warning)),
   );
-  return reply.greeks ? [summary, greeksView(reply.greeks, request)] : [summary];
+  return reply.greeks
+    ? [summary, greeksView(reply.greeks, request), ...pairsView(reply.greeks, request)]
+    : [summary];
 }
