@@ -23,7 +23,38 @@ def one_an_asset(numbers: list[float] | None, assets: int) -> list[float]:
     return ((numbers or [1.0]) * assets)[:assets]
 
 
+def keep_count(terms: Json, schedule: str) -> None:
+    terms |= {
+        f"{schedule}_count": terms.get(f"{schedule}_count") or 4,
+        f"{schedule}_times": None,
+        f"{schedule}_dates": None,
+    }
+
+
+def reconcile_terms(contract: Json, assets: int) -> None:
+    """Leaves a note or an option, with levels that are prices."""
+    barrier, note = contract.get("barrier"), contract.get("note")
+    contract["initial_fixings"], contract["strike"] = None, abs(contract["strike"])
+    if barrier:
+        keep_count(barrier, "observation")
+        barrier["level"] = abs(barrier["level"]) + 50
+    # Most generated contracts have every field, so that few options would be left.
+    if note and assets % 2 == 0:
+        keep_count(note, "payment")
+        note |= {"callable_from": None, "callable_from_date": None, "missed_coupons": None, "memory": None}
+        note |= {name: note[name] + 100 for name in ["coupon_trigger", "autocall_level"] if note.get(name)}
+        contract |= {
+            "right": None,
+            "exercise": None,
+            "barrier": barrier and barrier | {"kind": "down_and_in"},
+        }
+    else:
+        contract |= {"note": None, "right": contract.get("right") or "put"}
+        contract["exercise"] = contract.get("exercise") or "american"
+
+
 def reconcile_contract(contract: Json, assets: int) -> None:
+    reconcile_terms(contract, assets)
     weights, count = contract.pop("weights", None), contract.pop("exercise_count", None)
     start = contract.pop("exercise_from", None)
     for name in ["expiry", "exercise_from_date", "exercise_times", "exercise_dates"]:
@@ -50,6 +81,7 @@ def reconcile_asset(asset: Json, alone: bool, implied: bool) -> None:
         name: asset.pop(name, None) for name in ["heston", "local_volatility", "volatility_curve", "cev"]
     }
     volatility = asset.pop("volatility", None) or 0.0
+    asset |= {"yield_curve": None, "volatility_surface": None, "future": None}
     asset["name"], asset["dividends"] = None, in_years(asset.get("dividends"))
     if implied:
         return
@@ -81,13 +113,18 @@ def reconcile_market(market: Json, implied: bool) -> None:
 
 def reconcile(request: Json, shared_market: Json | None = None) -> None:
     if request.get("market"):
-        reconcile_market(request["market"], implied="price" in request)
+        reconcile_market(request["market"], implied="price" in request or "quotes" in request)
+    if "quotes" in request:
+        return
     market = request.get("market") or shared_market or {"assets": [{}]}
     assets = len(market["assets"])
     reconcile_contract(request["contract"], assets)
     request.pop("assets", None)
     if "price" in request or "states" in request:
         request.pop("greeks", None)
+        request.pop("risk", None)
+    if "price" in request:
+        request["contract"]["barrier"] = None
 
     names = SETTINGS_OF_ANY_METHOD + SETTINGS_BY_METHOD.get(request.get("method", ""), [])
     request["settings"] = {name: (request.get("settings") or {}).get(name) for name in names}
@@ -95,6 +132,8 @@ def reconcile(request: Json, shared_market: Json | None = None) -> None:
     for state in request.get("states", []):
         state["spots"] = [abs(spot) for spot in one_an_asset(state["spots"], assets)]
         state["time"], state["date"] = min(state.get("time") or 0, request["contract"]["maturity"]), None
+        state["touched"] = bool(state.get("touched")) if request["contract"].get("barrier") else None
+        state["missed_coupons"] = None
         state["variance"] = (state.get("variance") or 0.04) if "heston" in market["assets"][0] else None
 
 
