@@ -39,7 +39,7 @@ def rows() -> Iterator[list[object]]:
     yield ["European", f"{exact:.3f}", f"QuantLib {ql.__version__}", interval, f"{seconds:.2f}", 1]
     # The American value is by finite differences, extrapolated in time.
     for exercise, value in [("european", exact), ("american", 6.03143)]:
-        run = typical(heston_put(exercise), accuracy={"width": WIDTH * value})
+        run = typical(heston_put(exercise), method="ls", accuracy={"width": WIDTH * value})
         times = [f"{run.seconds:.3f}", f"{seconds / run.seconds:.0f}"]
         yield [exercise.title(), f"{value:.3f}", "Snell", run.interval(), *times]
 

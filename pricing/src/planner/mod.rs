@@ -174,6 +174,10 @@ impl<'a> Planner<'a> {
     pub fn estimate(&self, pilot: &Pilot, time_limit: f64) -> CostEstimate {
         /// What the search may be given, for each second of the limit. It must not depend on the threads.
         const MOST_SPEED: f64 = 16.0;
+        /// The pilot's hedge is poor, so on a plain Bermudan the search typically takes this share of what it predicts.
+        const PILOT_SHARE: f64 = 0.55;
+        let is_led_by_pilot =
+            self.settings.test_paths.is_none() && self.trade.contract.is_vanilla() && !self.trade.is_dense();
         let (mut latest, mut current, mut seconds) = (self.first_outlook(pilot), None, 0.0);
         loop {
             let plan = self.plan(
@@ -185,7 +189,7 @@ impl<'a> Planner<'a> {
             let Some(next) = plan.refit else {
                 let bytes = latest.costs.bytes;
                 return CostEstimate {
-                    seconds: seconds + plan.seconds,
+                    seconds: (seconds + plan.seconds) * if is_led_by_pilot { PILOT_SHARE } else { 1.0 },
                     reaches_width: plan.reaches_goal && self.settings.upper_bound != Some(false),
                     bytes,
                     most_bytes: self.memory_to_choose().min(FREE_BYTES.max(HEADROOM * bytes)).max(bytes),
