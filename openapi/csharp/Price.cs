@@ -6,7 +6,8 @@ using Org.OpenAPITools.Client;
 using Org.OpenAPITools.Extensions;
 using Org.OpenAPITools.Model;
 
-static Item Put(string id, double strike) => new(new Contract(Right.Put, strike, ExerciseStyle.American, maturity: 3), id);
+static Item Put(string id, double strike) =>
+    new(new Contract(strike, right: Right.Put, exercise: ExerciseStyle.American, maturity: 3), id);
 
 var services = new ServiceCollection().AddLogging();
 var address = new Uri(Environment.GetEnvironmentVariable("SNELL_URL") ?? "http://127.0.0.1:8080");
