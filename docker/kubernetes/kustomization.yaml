@@ -1,4 +1,4 @@
-# Two services, four workers and one NATS server. docs/jobs.md says how to create the secret and apply this.
+# Two services, four workers and one NATS server. docs/operations.md says how to create the secret and apply this.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

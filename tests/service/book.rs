@@ -105,30 +105,6 @@ fn a_trade_without_its_greeks_fails_and_leaves_no_total() {
 }
 
 #[test]
-fn the_walk_through_in_the_manual_holds() {
-    let manual = fs::read_to_string("docs/books.md").unwrap();
-    let folder = tempdir().unwrap();
-    fs::create_dir(folder.path().join("examples")).unwrap();
-    for file in ["examples/book.csv", "examples/market.json"] {
-        fs::copy(file, folder.path().join(file)).unwrap();
-    }
-    assert!(manual.contains(&fs::read_to_string("examples/book.csv").unwrap()));
-
-    let command = manual.lines().find_map(|line| line.strip_prefix("snell ")).unwrap();
-    let run = run_in(&folder, &command.split(' ').collect::<Vec<_>>());
-    assert_eq!((run.status, run.stdout.as_str()), (0, ""), "{}", run.stderr);
-    assert_eq!(fs::read_to_string(folder.path().join("values.csv")).unwrap().lines().count(), 8);
-    assert_eq!(numbers_after(&manual, "trades   "), run.summary("trades"));
-    // Sampled figures differ between kinds of CPU, so the two ranges need only meet.
-    let (shown, found) = (numbers_after(&manual, "total value"), run.summary("total value"));
-    assert!(
-        shown[1] <= found[2] && found[1] <= shown[2] && found[2] - found[1] < 0.002 * found[0],
-        "{}",
-        run.stderr
-    );
-}
-
-#[test]
 fn a_book_as_a_spreadsheet_saves_it_gives_the_clean_result() {
     let clean = run(CLEAN, &[]);
     assert_eq!((clean.status, &clean.column("value")[1..]), (0, &["-13.0".to_owned(), "793.0".into()][..]));

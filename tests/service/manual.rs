@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::tempdir;
+use tempfile::{TempDir, tempdir};
 
-use crate::harness::Service;
+use crate::harness::{Service, eventually};
 use crate::requests::{max_call, with};
 
 const ADDRESS: &str = "127.0.0.1:8080";
@@ -16,46 +16,114 @@ const ADDRESS: &str = "127.0.0.1:8080";
 const PRELUDE: &str = r#"
     snell() { "$PROGRAM" "$@"; }
     curl() { command curl --disable --noproxy '*' --silent --show-error --fail "$@"; }"#;
+/// Printed figures are rounded, and sampled ones differ between kinds of CPU.
+const TOLERANCE: f64 = 0.005;
+/// Fields of a reply that differ by more than that, from run to run or from CPU to CPU.
+const UNSTEADY: [&str; 6] = ["id", "cost", "settings", "std_error", "version", "warnings"];
 
 fn files(folder: &str) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
 }
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    files("docs").chain(["README.md".into(), "CHANGELOG.md".into()])
+}
+
 fn manual() -> String {
-    let pages = files("docs").chain(["README.md".into()]);
-    pages.map(|page| fs::read_to_string(page).unwrap()).collect()
+    pages().map(|page| fs::read_to_string(page).unwrap()).collect()
+}
+
+/// A fenced block of a page.
+struct Block<'a> {
+    /// The prose since the block before.
+    lead_in: &'a str,
+    language: &'a str,
+    body: &'a str,
+}
+
+fn blocks(page: &str) -> Vec<Block<'_>> {
+    let pieces: Vec<&str> = page.split("```").collect();
+    let blocks = pieces.chunks_exact(2).map(|pair| {
+        let (language, body) = pair[1].split_once('\n').unwrap();
+        Block { lead_in: pair[0], language, body }
+    });
+    blocks.collect()
+}
+
+/// A block's JSON, in which `…` stands for further fields.
+fn shown_json(block: &Block) -> Value {
+    let words: Vec<&str> = block.body.split_whitespace().collect();
+    words.join(" ").replace(", …", "").parse().expect(block.body)
+}
+
+/// A reader's terminal: a folder with the examples, a running service, and the last job's id in `$ID`.
+struct Terminal {
+    service: Service,
+    folder: TempDir,
+    job: String,
+}
+
+impl Terminal {
+    fn new() -> Self {
+        let folder = tempdir().unwrap();
+        symlink(Path::new("examples").canonicalize().unwrap(), folder.path().join("examples")).unwrap();
+        Self { service: Service::start(&[]), folder, job: String::new() }
+    }
+
+    /// All that the command prints. It must succeed, and any job that it submits must finish.
+    fn run(&mut self, command: &str) -> String {
+        let script = format!("{PRELUDE}\n{}", command.replace(ADDRESS, &self.service.address));
+        let mut shell = Command::new("bash");
+        shell.args(["-c", &script]).env("PROGRAM", env!("CARGO_BIN_EXE_snell")).env("ID", &self.job);
+        let output = shell.current_dir(&self.folder).output().unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success() && !printed.contains(r#""error":"#), "{command}: {printed}");
+        if let Ok(Value::String(id)) = printed.parse().map(|mut reply: Value| reply["id"].take()) {
+            eventually("the job", || self.service.get(&format!("/v1/jobs/{id}")).ok()["status"] == "done");
+            self.job = id;
+        }
+        printed
+    }
 }
 
 /// Those that call the service or price an example, in a block or within a line.
-fn commands(manual: &str) -> Vec<String> {
-    let pieces = manual.split(['\n', '`']).map(|piece| piece.replace("cargo run --release --", "snell"));
-    let is_example = |piece: &String| match piece.split_once(' ') {
+fn commands(manual: &str) -> Vec<&str> {
+    let is_example = |piece: &&str| match piece.split_once(' ') {
         Some(("curl", rest)) => rest.contains(ADDRESS),
         Some(("snell", rest)) => rest.contains("examples/"),
         _ => false,
     };
-    pieces.filter(is_example).collect()
+    manual.split(['\n', '`']).filter(is_example).collect()
+}
+
+/// Whether the reply has all that is shown of it.
+fn agrees(shown: &Value, reply: &Value) -> bool {
+    match (shown, reply) {
+        (Value::Object(shown), Value::Object(reply)) => shown.iter().all(|(name, shown)| {
+            reply.get(name).is_some_and(|reply| UNSTEADY.contains(&name.as_str()) || agrees(shown, reply))
+        }),
+        (Value::Array(shown), Value::Array(reply)) => {
+            shown.len() == reply.len() && shown.iter().zip(reply).all(|(shown, reply)| agrees(shown, reply))
+        }
+        _ => match (shown.as_f64(), reply.as_f64()) {
+            (Some(shown), Some(reply)) => (shown - reply).abs() <= TOLERANCE * shown.abs(),
+            _ => shown == reply,
+        },
+    }
+}
+
+/// A summary as a list of its words and numbers.
+fn words(text: &str) -> Value {
+    let word = |word: &str| word.trim_end_matches(',').parse().unwrap_or_else(|_| json!(word));
+    text.split_whitespace().map(word).collect()
 }
 
 #[test]
 fn every_command_succeeds_and_every_example_file_is_in_one() {
-    let (service, folder, commands) = (Service::start(&[]), tempdir().unwrap(), commands(&manual()));
-    symlink(Path::new("examples").canonicalize().unwrap(), folder.path().join("examples")).unwrap();
-    let mut job = String::new();
+    let (mut terminal, manual) = (Terminal::new(), manual());
+    let commands = commands(&manual);
     for command in &commands {
-        let mut shell = Command::new("bash");
-        shell.arg("-c").arg(format!("{PRELUDE}\n{}", command.replace(ADDRESS, &service.address)));
-        let output = shell
-            .env("PROGRAM", env!("CARGO_BIN_EXE_snell"))
-            .env("ID", &job)
-            .current_dir(&folder)
-            .output()
-            .unwrap();
-        let reply = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success() && !reply.contains(r#""error":"#), "{command}: {output:?}");
-        if let Ok(Value::String(id)) = reply.parse().map(|mut reply: Value| reply["id"].take()) {
-            job = id;
-        }
+        terminal.run(command);
     }
     for file in files("examples") {
         assert!(commands.concat().contains(file.to_str().unwrap()), "no command shows {file:?}");
@@ -63,10 +131,42 @@ fn every_command_succeeds_and_every_example_file_is_in_one() {
 }
 
 #[test]
+fn the_guide_shows_what_its_commands_print() {
+    let (mut terminal, guide) = (Terminal::new(), fs::read_to_string("docs/guide.md").unwrap());
+    let blocks = blocks(&guide);
+    let is_output = |pair: &&[Block]| pair[0].language == "sh" && pair[1].lead_in.trim().is_empty();
+    let pairs: Vec<&[Block]> = blocks.windows(2).filter(is_output).collect();
+    assert!(pairs.len() > 10);
+    for pair in pairs {
+        let (command, output) = (pair[0].body, &pair[1]);
+        let printed = terminal.run(command);
+        let (shown, found) = match output.language {
+            "json" => (shown_json(output), printed.parse().expect(&printed)),
+            _ => (words(output.body), words(&printed)),
+        };
+        assert!(agrees(&shown, &found), "{command}prints\n{printed}\nbut the guide shows\n{}", output.body);
+    }
+}
+
+#[test]
+fn the_guide_quotes_the_example_files_as_they_are() {
+    let guide = fs::read_to_string("docs/guide.md").unwrap();
+    let mut quoted = 0;
+    for block in blocks(&guide).iter().filter(|block| matches!(block.language, "json" | "csv")) {
+        if let Some((_, link)) = block.lead_in.rsplit_once("](../examples/") {
+            let file = Path::new("examples").join(link.split_once(')').unwrap().0);
+            assert!(fs::read_to_string(&file).unwrap().starts_with(block.body), "{file:?}");
+            quoted += 1;
+        }
+    }
+    assert!(quoted > 5);
+}
+
+#[test]
 fn every_request_in_a_block_is_priced_and_the_problem_is_exact() {
     let (service, manual) = (Service::start(&[]), manual());
-    let blocks = manual.split("```json").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let blocks: Vec<Value> = blocks.map(|block| block.parse().expect(block)).collect();
+    let blocks: Vec<Value> =
+        blocks(&manual).iter().filter(|block| block.language == "json").map(shown_json).collect();
     for request in blocks.iter().filter(|block| block.get("contract").is_some()) {
         service.post("/v1/price", request).ok();
     }
