@@ -92,10 +92,6 @@ impl Basis for Basket {
     ) {
         dispatch!(at.level, simd => self.shocks(simd, at, transition, design, shocks));
     }
-
-    fn boxed_clone(&self) -> Box<dyn Basis> {
-        Box::new(self.clone())
-    }
 }
 
 impl Basket {

@@ -75,8 +75,4 @@ impl Basis for General {
                 Column::from_fn(|path| at.shock_unit * per_reach * (n[path].powi(2) - s[path].powi(2)));
         }
     }
-
-    fn boxed_clone(&self) -> Box<dyn Basis> {
-        Box::new(self.clone())
-    }
 }

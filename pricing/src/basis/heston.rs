@@ -71,10 +71,6 @@ impl Basis for HestonBasis {
     ) {
         dispatch!(at.level, simd => self.shocks(simd, &self.dates[at.date].0, transition, shocks));
     }
-
-    fn boxed_clone(&self) -> Box<dyn Basis> {
-        Box::new(self.clone())
-    }
 }
 
 impl HestonBasis {

@@ -23,7 +23,7 @@ const RAMP: f32 = 0.08;
 
 #[derive(Clone)]
 pub struct Levels {
-    inner: Inner,
+    inner: Box<dyn Basis>,
     /// The inner basis's coordinates and shocks, and the market's columns.
     sizes: [usize; 3],
     /// Of a basket; none for an extremum.
@@ -36,14 +36,6 @@ pub struct Levels {
     heights: Vec<Column>,
     deviations: Vec<Column>,
     shares: Vec<Column>,
-}
-
-struct Inner(Box<dyn Basis>);
-
-impl Clone for Inner {
-    fn clone(&self) -> Self {
-        Self(self.0.boxed_clone())
-    }
 }
 
 #[derive(Clone)]
@@ -119,7 +111,7 @@ impl Levels {
             }
         }
         Self {
-            inner: Inner(inner),
+            inner,
             sizes: [layout.coordinate_costs.len(), layout.shock_costs.len(), market.factors()],
             counter: contract.counter(),
             has_normal_noise: market.factors() == market.assets.len(),
@@ -171,7 +163,7 @@ impl Levels {
 
 impl Basis for Levels {
     fn layout(&self) -> Layout {
-        let mut layout = self.inner.0.layout();
+        let mut layout = self.inner.layout();
         layout.coordinate_costs.extend(self.chances.iter().map(|_| 2));
         layout.coordinate_costs.extend(self.counter.map(|_| 3));
         layout.shock_costs.extend(self.chances.iter().map(|_| 1));
@@ -190,7 +182,7 @@ impl Basis for Levels {
         let ([inner, _, factors], all) = (self.sizes, design.coordinates.len());
         // The inner basis takes all the coordinates that it sees for its own.
         design.coordinates.truncate(inner);
-        self.inner.0.regressors(at, &states[..factors], transition, design);
+        self.inner.regressors(at, &states[..factors], transition, design);
         design.coordinates.resize(all, Column::ZERO);
         // No smoothed payoff is near such a contract's value.
         design.anchor = Column::ZERO;
@@ -215,7 +207,7 @@ impl Basis for Levels {
         shocks: &mut [Column],
     ) {
         let (inner, own) = shocks.split_at_mut(self.sizes[1]);
-        self.inner.0.martingale_terms(at, transition, design, inner);
+        self.inner.martingale_terms(at, transition, design, inner);
         let shares = self.shares.iter().zip(&transition.noise).take(self.signs.len());
         let basket = [shares.fold(Column::ZERO, |sum, (share, n)| {
             Column::from_fn(|path| share[path].mul_add(n[path], sum[path]))
@@ -224,10 +216,6 @@ impl Basis for Levels {
         dispatch!(at.level, simd => for (chance, shock) in self.chances.iter().zip(own) {
             *shock = chance.change(simd, at, [noise, &self.deviations], self.has_normal_noise);
         });
-    }
-
-    fn boxed_clone(&self) -> Box<dyn Basis> {
-        Box::new(self.clone())
     }
 }
 

@@ -24,7 +24,7 @@ use crate::timeline::Timeline;
 
 /// The coordinates and shocks of one kind of trade. It keeps what it has worked out of one block of states, so each
 /// thread has a copy of its own.
-pub trait Basis: Send + Sync {
+pub trait Basis: dyn_clone::DynClone + Send + Sync {
     fn layout(&self) -> Layout;
 
     /// Sets the design from a block of states before the maturity, whose step is prepared.
@@ -45,9 +45,9 @@ pub trait Basis: Send + Sync {
         design: &Design,
         shocks: &mut [Column],
     );
-
-    fn boxed_clone(&self) -> Box<dyn Basis>;
 }
+
+dyn_clone::clone_trait_object!(Basis);
 
 /// The basis that is tailored to a trade, or else the general one.
 pub fn basis_of(trade: &Trade, timeline: &Timeline) -> Box<dyn Basis> {

@@ -106,7 +106,7 @@ impl Problem {
     pub fn moved(&self, trade: &Trade, timeline: Timeline) -> Self {
         let mut moved = Self::new(trade, timeline, &Start::TODAY);
         if moved.layout.coordinate_costs != self.layout.coordinate_costs {
-            (moved.basis, moved.layout) = (self.basis.boxed_clone(), self.layout.clone());
+            (moved.basis, moved.layout) = (self.basis.clone(), self.layout.clone());
         }
         moved.conditions.borrow_units(&self.conditions);
         moved

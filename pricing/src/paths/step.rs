@@ -23,7 +23,7 @@ impl<'a> Stepper<'a> {
             design: Design::new(&problem.layout),
             transition: problem.process.transition(),
             shocks: vec![Column::ZERO; problem.layout.shock_costs.len()],
-            basis: problem.basis.boxed_clone(),
+            basis: problem.basis.clone(),
         }
     }
 

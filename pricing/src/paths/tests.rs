@@ -56,8 +56,7 @@ fn payoffs_and_forwards_match_f64_and_all_instruction_sets_agree() {
             .map(|level| {
                 let (mut stepper, mut normals) =
                     (Stepper::new(&problem), Streams::new(12, Purpose::Lower).normals(0));
-                let (mut basis, at) =
-                    (problem.basis.boxed_clone(), Conditions { level, ..problem.conditions(2) });
+                let (mut basis, at) = (problem.basis.clone(), Conditions { level, ..problem.conditions(2) });
                 problem.process.prepare(2, &states, &mut stepper.transition);
                 basis.regressors(&at, &states, &stepper.transition, &mut stepper.design);
                 problem.process.draw(2, &states, &mut normals, &mut stepper.transition);

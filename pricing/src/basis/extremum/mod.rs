@@ -151,10 +151,6 @@ impl Basis for Extremum {
     ) {
         dispatch!(at.level, simd => self.shocks(simd, at, transition, shocks));
     }
-
-    fn boxed_clone(&self) -> Box<dyn Basis> {
-        Box::new(self.clone())
-    }
 }
 
 impl Extremum {
