@@ -74,6 +74,13 @@ fn a_rule_is_kept_for_other_states_but_not_for_another_market() {
 }
 
 #[test]
+fn decisions_come_with_the_warnings_of_their_market() {
+    let short = json!({"rate_curve": [{"time": 0.1, "zero_rate": 0.08}], "assets": [{"spot": 100, "volatility": 0.2}]});
+    let reply = Service::start(&[]).post("/v1/exercise", &with(put("auto"), "/market", short)).ok();
+    assert!(reply["warnings"].to_string().contains("market.rate_curve ends before the maturity"), "{reply}");
+}
+
+#[test]
 fn a_fit_that_runs_out_of_time_says_so() {
     let request = with(put("wsm"), "/settings/training_paths", json!(200_000));
     let reply = Service::start(&[]).post("/v1/exercise", &with(request, "/accuracy/time_limit_ms", json!(1)));

@@ -53,8 +53,8 @@ impl Task for ExerciseTask {
 
     fn demand(&self, threads: usize) -> Demand {
         let fit = match self.cache.get(&self.key) {
-            Some(_) => Demand::default(),
-            None => self.checked.job.forecast_rule(threads).into(),
+            Some(rule) if rule.is_fitted() => Demand::default(),
+            _ => self.checked.job.forecast_rule(threads).into(),
         };
         Demand { time: fit.time + TIME_A_STATE * self.states.len() as u32, ..fit }
     }
@@ -73,6 +73,7 @@ impl Task for ExerciseTask {
         self.observer.rule_sought(cached);
         let rule = kept.map_or_else(|| self.fit(watch), Ok)?;
         let decisions = rule.decide(&self.states, watch)?;
-        json::write(&ExerciseReply::new(decisions, &rule, self.checked.seed, cached))
+        let warnings = self.checked.job.warnings().to_vec();
+        json::write(&ExerciseReply::new(decisions, &rule, warnings, self.checked.seed, cached))
     }
 }

@@ -63,6 +63,7 @@ pub trait Contract: Debug + Send + Sync {
     fn limits(&self, market: &Dynamics) -> (f64, f64);
 
     /// Whether it pays its payoff when it is stopped, and has no other terms. Only then do closed forms apply.
+    /// Any other contract has a state of its own, though it need not have [`levels`](Self::levels).
     fn is_vanilla(&self) -> bool {
         false
     }

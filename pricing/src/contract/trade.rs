@@ -140,14 +140,28 @@ impl Trade {
         if self.contract.payoff().is_convex(&self.market) { 1.0 } else { 0.5 }
     }
 
-    /// The contract's own state after the events of this moment, and the cash that they pay.
+    /// The contract's own state, such as whether its barrier has been touched, as far as a state says it.
+    pub fn own_state(&self, state: &State) -> Vec<Column> {
+        let mut own: Vec<Column> = self.contract.initial_state().into_iter().map(Column::splat).collect();
+        if let (Some(touched), Some(true)) = (own.first_mut(), state.touched) {
+            *touched = Column::ONE;
+        }
+        own
+    }
+
+    /// That own state after the events within `rounding` years of the state's time, and the cash that they pay.
+    pub fn after_events(&self, state: &State, rounding: f64) -> (Vec<Column>, f64) {
+        let (contract, mut own) = (&self.contract, self.own_state(state));
+        let underlying = Column::splat(contract.payoff().underlying.value(&state.spots) as f32);
+        let passed = |time: f64| contract.event_times().partition_point(|event| *event <= time);
+        let events = passed(state.time - rounding)..passed(state.time + rounding);
+        let cash = events.map(|event| f64::from(contract.apply(event, &underlying, &mut own)[0])).sum();
+        (own, cash)
+    }
+
+    /// Likewise for this moment.
     pub fn today(&self) -> (Vec<Column>, f64) {
-        let contract = &self.contract;
-        let underlying = Column::splat(contract.payoff().underlying.value(&self.market.spots()) as f32);
-        let mut state: Vec<Column> = contract.initial_state().into_iter().map(Column::splat).collect();
-        let events = 0..contract.event_times().partition_point(|time| *time <= SAME_TIME);
-        let cash = events.map(|event| f64::from(contract.apply(event, &underlying, &mut state)[0])).sum();
-        (state, cash)
+        self.after_events(&State::new(0.0, self.market.spots()), SAME_TIME)
     }
 
     /// What stopping pays with these spots and own state, if it is allowed.
@@ -161,13 +175,17 @@ impl Trade {
     /// What stopping now brings, if it is allowed now.
     pub fn intrinsic(&self) -> Option<f64> {
         let (state, cash) = self.today();
-        (self.contract.exercise().first(self.market.maturity) == 0.0 || self.is_settled())
+        (self.contract.exercise().first(self.market.maturity) == 0.0 || self.has_ended(&state))
             .then(|| cash + self.on_stopping(&self.market.spots(), &state))
     }
 
     /// Whether its own terms have ended it by now.
     pub fn is_settled(&self) -> bool {
-        self.terms.maturity == 0.0 || self.contract.ended(&self.today().0) != 0
+        self.has_ended(&self.today().0)
+    }
+
+    fn has_ended(&self, today: &[Column]) -> bool {
+        self.terms.maturity == 0.0 || self.contract.ended(today) != 0
     }
 
     /// See [`Dynamics::least_time_steps`].

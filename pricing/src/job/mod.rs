@@ -28,7 +28,6 @@ pub struct Job {
     pub(crate) request: Request,
     pub(crate) trade: Trade,
     route: Route,
-    /// What the reply should say of the request itself.
     warnings: Vec<String>,
     memory_budget: usize,
     pilot: OnceLock<Box<Pilot>>,
@@ -93,6 +92,11 @@ impl Job {
         };
         valuation.warnings.extend_from_slice(&self.warnings);
         Ok(valuation)
+    }
+
+    /// What to know of the request itself, such as a curve that ends early. A [`Valuation`] repeats these.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     fn planner(&self, method: SampledMethod) -> Planner<'_> {

@@ -15,6 +15,9 @@ pub struct ExerciseReply {
     /// Whether the rule was kept from an earlier request.
     #[schema(example = false)]
     cached: bool,
+    /// What to know before using the decisions.
+    #[schema(example = json!([]))]
+    warnings: Vec<String>,
     /// The method that fitted the rule.
     method: Method,
     /// The settings of the fit.
@@ -42,7 +45,13 @@ struct Decision {
 }
 
 impl ExerciseReply {
-    pub fn new(decisions: Vec<pricing::Decision>, rule: &ExerciseRule, seed: u64, cached: bool) -> Self {
+    pub fn new(
+        decisions: Vec<pricing::Decision>,
+        rule: &ExerciseRule,
+        warnings: Vec<String>,
+        seed: u64,
+        cached: bool,
+    ) -> Self {
         let decision = |pricing::Decision { exercise, payoff, continuation }| Decision {
             exercise,
             payoff,
@@ -51,6 +60,7 @@ impl ExerciseReply {
         Self {
             decisions: decisions.into_iter().map(decision).collect(),
             cached,
+            warnings,
             method: rule.method(),
             settings: rule.settings().into(),
             seed,

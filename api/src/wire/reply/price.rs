@@ -41,7 +41,7 @@ pub struct PriceReply {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub scenarios: Vec<ScenarioValue>,
-    /// Whether the width was reached, with all the Greeks and scenarios. If not, `warnings` says why, and the interval still holds.
+    /// Whether the width was reached, with all the Greeks and scenarios. If not, `warnings` says why. The interval still holds unless they say otherwise.
     #[schema(example = true)]
     pub converged: bool,
     /// What to know before using the price.

@@ -10,7 +10,6 @@ use fitted::FittedRule;
 use super::{Engine, Job};
 use crate::contract::Trade;
 use crate::input::Faults;
-use crate::simd::Column;
 use crate::solvers::Solver;
 use crate::watch::Clock;
 use crate::{
@@ -41,6 +40,12 @@ impl Job {
     /// Refuses states that do not fit the contract.
     pub fn check_states(&self, states: &[State]) -> Result<(), Refusal> {
         let (mut faults, assets) = (Faults::default(), self.request.market.assets.len());
+        let (barrier, note) = (&self.request.contract.barrier, &self.request.contract.note);
+        let is_untouched = barrier.as_ref().is_some_and(|barrier| !barrier.touched);
+        let (has_memory, has_variance) = (
+            note.as_ref().is_some_and(|note| note.memory),
+            self.trade.market.factors() > self.trade.market.assets.len(),
+        );
         for (i, state) in states.iter().enumerate() {
             faults.number(
                 format_args!("states[{i}].time"),
@@ -57,39 +62,27 @@ impl Job {
             for (j, &spot) in state.spots.iter().enumerate() {
                 faults.number(format_args!("states[{i}].spots[{j}]"), spot, 1e-15..=1e15, "");
             }
-            let terms = &self.request.contract;
-            let has_memory = terms.note.as_ref().is_some_and(|note| note.memory);
-            for (name, given, needed, owner) in [
-                ("touched", state.touched.is_some(), terms.barrier.is_some(), "a barrier"),
-                ("missed_coupons", state.missed_coupons.is_some(), has_memory, "a note with memory"),
+            for (name, is_given, applies, is_needed, owner) in [
+                ("touched", state.touched.is_some(), barrier.is_some(), is_untouched, "a barrier"),
+                (
+                    "missed_coupons",
+                    state.missed_coupons.is_some(),
+                    has_memory,
+                    has_memory,
+                    "a note with memory",
+                ),
+                ("variance", state.variance.is_some(), has_variance, has_variance, "heston"),
             ] {
                 let field = format_args!("states[{i}].{name}");
-                match (given, needed) {
-                    (true, false) => {
-                        faults.invalid(field, format_args!("would be ignored: it applies only to {owner}"))
-                    }
-                    (false, true)
-                        if name == "missed_coupons"
-                            || terms.barrier.as_ref().is_some_and(|barrier| !barrier.touched) =>
-                    {
-                        faults
-                            .invalid(field, format_args!("is needed for {owner}, whose rule depends on it"));
-                    }
-                    _ => {}
+                if is_given && !applies {
+                    faults.invalid(field, format_args!("would be ignored: it applies only to {owner}"));
+                } else if is_needed && !is_given {
+                    faults.invalid(field, format_args!("is needed for {owner}, whose rule depends on it"));
                 }
             }
-            faults.count(
-                format_args!("states[{i}].missed_coupons"),
-                state.missed_coupons.unwrap_or(0),
-                0..=MAX_DATES,
-            );
-            let field = format_args!("states[{i}].variance");
-            match (state.variance, self.trade.market.factors() > self.trade.market.assets.len()) {
-                (Some(variance), true) => faults.number(field, variance, 0.0..=MAX_VOLATILITY.powi(2), ""),
-                (None, true) => faults.invalid(field, "is needed for heston, whose rule depends on it"),
-                (Some(_), false) => faults.invalid(field, "would be ignored: it applies only to heston"),
-                (None, false) => {}
-            }
+            let (missed, variance) = (state.missed_coupons.unwrap_or(0), state.variance.unwrap_or(0.0));
+            faults.count(format_args!("states[{i}].missed_coupons"), missed, 0..=MAX_DATES);
+            faults.number(format_args!("states[{i}].variance"), variance, 0.0..=MAX_VOLATILITY.powi(2), "");
         }
         faults.finish()
     }
@@ -129,6 +122,11 @@ impl ExerciseRule {
         1024 + self.trade.market.correlations.bytes() + 64 * self.trade.market.assets.len() + own
     }
 
+    /// Whether it holds a fit. Any other rule does all its work when it decides.
+    pub fn is_fitted(&self) -> bool {
+        matches!(&self.source, Source::Fitted(rule) if rule.bytes() > 0)
+    }
+
     pub fn method(&self) -> Method {
         self.method
     }
@@ -151,24 +149,24 @@ impl ExerciseRule {
                 asked.extend(later);
             }
         }
-        let ended: Vec<bool> = asked.iter_mut().map(|state| observe(trade, state)).collect();
+        let observe = |state: &mut State| {
+            let (own, _) = trade.after_events(state, SAME_TIME);
+            state.touched = own.first().map(|touched| touched[0] == 1.0);
+            trade.contract.ended(&own) != 0
+        };
+        let ended: Vec<bool> = asked.iter_mut().map(observe).collect();
         let mut payoffs: Vec<f64> = asked.iter().map(|state| payoff(trade, state)).collect();
         let (allowed, mut values) = (may_exercise(trade, &asked), self.continuation(&asked, clock)?);
-        for ((value, state), allowed) in values.iter_mut().zip(&asked).zip(&allowed) {
-            let is_over = *allowed && trade.market.maturity - state.time <= SAME_TIME;
-            *value = match trade.contract.holder_sign() > 0.0 {
-                true if is_over => 0.0,
-                true => value.max(0.0),
-                false if is_over => {
-                    payoff(trade, state)
-                        + f64::from(own_state(trade, state)[0][0])
-                            * trade.contract.payoff().at(&state.spots, 1.0)
-                }
-                false => *value,
+        for (index, state) in asked.iter().enumerate() {
+            let is_over = allowed[index] && trade.market.maturity - state.time <= SAME_TIME;
+            // What an issuer's put pays at the maturity.
+            let put =
+                || f64::from(state.touched == Some(true)) * trade.contract.payoff().at(&state.spots, 1.0);
+            (payoffs[index], values[index]) = match trade.contract.holder_sign() > 0.0 {
+                _ if ended[index] => (0.0, 0.0),
+                true => (payoffs[index], if is_over { 0.0 } else { values[index].max(0.0) }),
+                false => (payoffs[index], if is_over { payoffs[index] + put() } else { values[index] }),
             };
-        }
-        for index in (0..asked.len()).filter(|&index| ended[index]) {
-            (payoffs[index], values[index]) = (0.0, 0.0);
         }
         for (index, later, discount) in eves {
             values[index] =
@@ -186,7 +184,7 @@ impl ExerciseRule {
     fn continuation(&self, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
         let option = || self.trade.vanilla().expect("only a vanilla takes a formula or a solver");
         match &self.source {
-            Source::Fitted(rule) => rule.continuation(states, clock),
+            Source::Fitted(rule) => rule.continuation(&self.trade, states, clock),
             Source::Certain => states
                 .iter()
                 .map(|state| clock.check().map(|()| option().certain_continuation(state.time, &state.spots)))
@@ -203,33 +201,9 @@ impl ExerciseRule {
     }
 }
 
-/// Touches the barrier if the state's own spots do so at its time. Returns whether the contract has then ended.
-fn observe(trade: &Trade, state: &mut State) -> bool {
-    let (contract, mut own) = (&trade.contract, own_state(trade, state));
-    let passed = |time: f64| contract.event_times().partition_point(|event| *event <= time);
-    for event in passed(state.time - SAME_TIME)..passed(state.time + SAME_TIME) {
-        contract.apply(
-            event,
-            &Column::splat(contract.payoff().underlying.value(&state.spots) as f32),
-            &mut own,
-        );
-    }
-    state.touched = own.first().map(|touched| touched[0] == 1.0);
-    contract.ended(&own) != 0
-}
-
 /// What stopping pays in a state, whose spots are the trade's.
 fn payoff(trade: &Trade, state: &State) -> f64 {
-    trade.on_stopping(&state.spots, &own_state(trade, state))
-}
-
-/// As far as payoffs depend on it.
-fn own_state(trade: &Trade, state: &State) -> Vec<Column> {
-    let mut own: Vec<Column> = trade.contract.initial_state().into_iter().map(Column::splat).collect();
-    if state.touched == Some(true) {
-        own.iter_mut().take(1).for_each(|touched| *touched = Column::ONE);
-    }
-    own
+    trade.on_stopping(&state.spots, &trade.own_state(state))
 }
 
 /// By state: whether the contract may be stopped at its time.
