@@ -34,7 +34,7 @@ fn a_quotes_volatility_gives_its_price_and_the_fitted_asset_its_spread() {
     }
     assert_eq!(reply["quotes"][4], json!({"id": "P250", "status": "below_floor", "exercise": true}));
     assert_eq!(
-        (&reply["asset"]["name"], &reply["asset"]["yield_curve"][0]["date"]),
+        (&reply["asset"]["name"], &reply["asset"]["volatility_surface"][0]["date"]),
         (&json!("ACME"), &json!("2027-06-18"))
     );
 }
@@ -150,6 +150,7 @@ fn the_example_quotes_give_back_the_borrow_that_made_them() {
         run(&fs::read_to_string("examples/quotes.csv").unwrap(), &["--market-out", fitted.to_str().unwrap()]);
     assert_eq!(status, 0, "{stderr}");
     let market: Value = serde_json::from_slice(&fs::read(&fitted).unwrap()).unwrap();
+    assert_eq!(market["assets"][0]["yield_curve"][0]["date"], "2027-02-19");
     assert!((number(&market, "/assets/0/yield_curve/2/zero_rate") - 0.01).abs() < 1e-3, "{market}");
 
     let output = snell(&["price", "examples/american-put.json", "--market", fitted.to_str().unwrap()])

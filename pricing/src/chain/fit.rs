@@ -93,6 +93,10 @@ pub fn fit(
                 );
             }
             valuation.yield_curve = yields::curve(&measured);
+            if let [only] = valuation.yield_curve[..] {
+                let own = forwards(&request.market).asset.dividend_yield.at(only.time);
+                valuation.yield_curve.push(yields::beyond(only, own));
+            }
             (market.assets[0].dividend_yield, market.assets[0].yield_curve) =
                 (0.0, valuation.yield_curve.clone());
         }

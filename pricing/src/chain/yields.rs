@@ -5,6 +5,9 @@ use crate::math::LeastSquares;
 
 /// The usual change of the forward yield from one expiry to the next.
 const USUAL_CHANGE: f64 = 0.002;
+/// How far a yield usually lies from the asset's own, and the spot from that of the quotes, as a share of it.
+const USUAL_BORROW: f64 = 0.02;
+const USUAL_STALENESS: f64 = 0.005;
 /// Forward yields stay within what a request may hold.
 const MOST_YIELD: f64 = 0.99;
 
@@ -68,4 +71,13 @@ pub fn curve(measured: &[(f64, Measured)]) -> Vec<Point> {
         Point { time, value: integral / time }
     };
     measured.iter().zip(lengths).zip(forwards).map(point).collect()
+}
+
+/// A second point for a curve of one, which would otherwise go on for ever.
+///
+/// One expiry cannot tell a yield from a stale spot: 0.5% off is a yield of 26% over a week. So the forward yield after it
+/// lies between the fitted one and the asset's `own`, by the share of the variance of `∫q` that a yield would explain.
+pub fn beyond(only: Point, own: f64) -> Point {
+    let share = 1.0 / (1.0 + (USUAL_STALENESS / (USUAL_BORROW * only.time)).powi(2));
+    Point { time: 2.0 * only.time, value: (only.value + own + share * (only.value - own)) / 2.0 }
 }

@@ -171,6 +171,30 @@ fn noisy_quotes_give_back_the_skew_and_the_borrow() {
 }
 
 #[test]
+fn one_expiry_gives_a_lasting_yield_only_if_it_is_far_enough_to_tell_one_from_a_stale_spot() {
+    // The quotes are of a spot of 100. Then the yield that the fit should go on with, give or take.
+    for (years, spot, dividend_yield, doubt) in [(7.0 / 365.0, 100.5, 0.0, 0.002), (2.0, 100.0, 0.03, 0.001)]
+    {
+        let priced = |(right, strike)| {
+            let truth = asset(100.0, 0.25, dividend_yield);
+            quote(
+                right,
+                strike,
+                years,
+                price(&single(right, strike, years, Exercise::European, 0.04, truth)).price,
+            )
+        };
+        let quotes =
+            [96.0, 100.0, 104.0].iter().flat_map(|&strike| [(Call, strike), (Put, strike)].map(priced));
+        let request = ChainRequest::new(market(0.04, &asset(spot, 0.0, 0.0)), quotes.collect());
+        let curve = solve(amend!(request, american = false, fit_yield = true)).unwrap().yield_curve;
+        let [first, last] = [curve[0], curve[1]].map(|point| point.value * point.time);
+        assert!((first - dividend_yield * years - f64::ln(spot / 100.0)).abs() < 1e-5, "{curve:?}");
+        assert!(((last - first) / (curve[1].time - years) - dividend_yield).abs() < doubt, "{curve:?}");
+    }
+}
+
+#[test]
 fn a_fit_that_the_quotes_cannot_give_is_refused() {
     let refusal = |quotes: Vec<Quote>, fit_yield: bool| {
         let request = ChainRequest::new(market(0.04, &asset(100.0, 0.0, 0.0)), quotes);

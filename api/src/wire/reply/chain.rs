@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use snell_pricing::{ChainValuation, ImpliedQuote, Quote, QuoteStatus};
+use snell_pricing::{ChainValuation, ImpliedQuote, Point, Quote, QuoteStatus};
 use utoipa::ToSchema;
 
 use super::VERSION;
-use crate::wire::request::{Asset, Id, QuoteEntry};
+use crate::wire::request::{Asset, Date, Id, QuoteEntry};
 
 /// What each quote implies, and what they imply together.
 #[derive(Debug, Serialize, ToSchema)]
@@ -74,8 +74,9 @@ impl ChainReply {
         let ChainValuation { quotes: implied, yield_curve, volatility_surface, mut warnings, .. } = valuation;
         // Dates keep their meaning when the asset is used at another time of day.
         let sound = || entries.iter().filter(|entry| entry.fault.is_none()).zip(quotes);
-        let timed = |time: f64, mut point: Value| {
-            match sound().find(|(_, quote)| quote.maturity == time).and_then(|(entry, _)| entry.expiry) {
+        let date_of = |time: f64| sound().find(|(_, quote)| quote.maturity == time)?.0.expiry;
+        let timed = |time: f64, date: Option<Date>, mut point: Value| {
+            match date {
                 Some(date) => point["date"] = date.to_string().into(),
                 None => point["time"] = time.into(),
             }
@@ -83,12 +84,20 @@ impl ChainReply {
         };
         let mut fitted = Map::new();
         if !yield_curve.is_empty() {
-            let points = yield_curve.iter().map(|point| timed(point.time, json!({"zero_rate": point.value})));
+            // A point that moved with the day, beside one that stayed, would bend the forward yield between them.
+            let is_dated = yield_curve.iter().all(|point| date_of(point.time).is_some());
+            let points = yield_curve.iter().map(|&Point { time, value }| {
+                timed(time, date_of(time).filter(|_| is_dated), json!({"zero_rate": value}))
+            });
             fitted.insert("yield_curve".into(), points.collect());
         }
         if !volatility_surface.is_empty() {
             let slices = volatility_surface.iter().map(|slice| {
-                timed(slice.time, json!({"strikes": slice.strikes, "volatilities": slice.volatilities}))
+                timed(
+                    slice.time,
+                    date_of(slice.time),
+                    json!({"strikes": slice.strikes, "volatilities": slice.volatilities}),
+                )
             });
             fitted.insert("volatility_surface".into(), slices.collect());
         }
@@ -106,29 +115,17 @@ impl ChainReply {
         let mut implied = implied.into_iter();
         let reply = |entry: &QuoteEntry| {
             let own = entry.fault.is_none().then(|| implied.next()).flatten();
-            let ImpliedQuote {
-                status,
-                volatility,
-                bid_volatility,
-                ask_volatility,
-                delta,
-                vega,
-                exercise,
-                ..
-            } = own.unwrap_or(ImpliedQuote::new(QuoteStatus::Invalid));
-            let [bid_volatility, ask_volatility] =
-                [bid_volatility, ask_volatility].map(|side| side.filter(|_| entry.has_spread));
-            let (id, error) = (entry.id.clone(), entry.fault.as_ref().map(ToString::to_string));
+            let own = own.unwrap_or(ImpliedQuote::new(QuoteStatus::Invalid));
             QuoteReply {
-                id,
-                status,
-                volatility,
-                bid_volatility,
-                ask_volatility,
-                delta,
-                vega,
-                exercise,
-                error,
+                id: entry.id.clone(),
+                status: own.status,
+                volatility: own.volatility,
+                bid_volatility: own.bid_volatility.filter(|_| entry.has_spread),
+                ask_volatility: own.ask_volatility.filter(|_| entry.has_spread),
+                delta: own.delta,
+                vega: own.vega,
+                exercise: own.exercise,
+                error: entry.fault.as_ref().map(ToString::to_string),
             }
         };
         Self { quotes: entries.iter().map(reply).collect(), asset, warnings, version: VERSION }
