@@ -9,7 +9,9 @@ use crate::requests::{changed, example, number, without_cost};
 fn past_dates_change_nothing() {
     let service = Service::start(&[]);
     let price = |changes| without_cost(service.post("/v1/price", &changed(example("note"), &changes)).ok());
-    let live = price(json!({"/contract/barrier/observation_dates": ["2026-09-01", "2028-06-16"]}));
+    let live = price(
+        json!({"/contract/barrier/observation_dates": ["2026-09-01", "2028-06-16"], "/contract/barrier/touched": false}),
+    );
     assert_eq!(
         live,
         price(json!({"/contract/note/payment_dates": ["2027-06-18", "2027-12-17", "2028-06-16"]}))
@@ -21,6 +23,27 @@ fn past_dates_change_nothing() {
     // With every observation behind it, the put can no longer come in.
     let safe = price(json!({"/contract/barrier/observation_dates": ["2026-09-01"]}));
     assert!(number(&safe, "/price") > number(&live, "/price") + 30.0, "{safe} {live}");
+}
+
+#[test]
+fn what_past_dates_left_behind_is_never_assumed_in_silence() {
+    let service = Service::start(&[]);
+    let seasoned = json!({
+        "/contract/barrier/observation_dates": ["2026-09-01", "2028-06-16"],
+        "/contract/note/missed_coupons": null,
+        "/accuracy": {"width": 50},
+    });
+    let seasoned = changed(example("note"), &seasoned);
+    let warnings = service.post("/v1/price", &seasoned).ok()["warnings"].to_string();
+    assert!(warnings.contains("barrier.touched") && warnings.contains("note.missed_coupons"), "{warnings}");
+
+    // The second asset is then at 52% of its fixing, under the barrier of 60%.
+    let fallen = changed(seasoned, &json!({"/market/assets/1/spot": 30}));
+    let problem = service.post("/v1/price", &fallen).problem(422, "invalid_request");
+    assert_eq!(problem["errors"][0]["field"], "contract.barrier.touched");
+    let stated =
+        changed(fallen, &json!({"/contract/barrier/touched": false, "/contract/note/missed_coupons": 0}));
+    assert_eq!(service.post("/v1/price", &stated).ok()["warnings"], json!([]));
 }
 
 #[test]

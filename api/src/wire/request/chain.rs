@@ -1,6 +1,6 @@
 //! A chain: quotes of options on one asset.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use snell_pricing::{self as pricing, Right};
@@ -14,7 +14,7 @@ use super::market::Market;
 use super::resolved_market::ResolvedMarket;
 use super::{FieldMap, Id, MAX_ITEMS};
 use crate::wire::object::read_as_object;
-use crate::wire::values::{List, name, optional_name};
+use crate::wire::values::{List, Named, name, optional_name};
 use crate::wire::{ApiError, FieldPath, json};
 
 // Its parts stay text, so that each quote can fail alone, and the asset can be echoed.
@@ -32,9 +32,8 @@ pub struct ChainRequest {
     #[schema(value_type = Vec<Quote>, min_items = 1, max_items = 100_000)]
     quotes: List<Box<RawValue>, MAX_ITEMS>,
     /// What to fit to the quotes. The reply then has an `asset` with those fields.
-    #[serde(default, deserialize_with = "fits")]
     #[schema(value_type = Option<Vec<Fit>>, max_items = 2)]
-    fit: Vec<Fit>,
+    fit: Option<List<Named<Fit>, 2>>,
 }
 
 read_as_object!(ChainRequest);
@@ -54,18 +53,6 @@ pub enum ChainExercise {
 pub enum Fit {
     YieldCurve,
     VolatilitySurface,
-}
-
-fn fits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Fit>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(transparent)]
-    struct Named(#[serde(deserialize_with = "name")] Fit);
-
-    Ok(Option::<List<Named, 2>>::deserialize(deserializer)?
-        .unwrap_or_default()
-        .iter()
-        .map(|named| named.0)
-        .collect())
 }
 
 /// An option, with a `price` or with a `bid` and an `ask`.
@@ -229,6 +216,7 @@ impl ChainRequest {
         }
         let read = |text| json::read_part(text).map_err(|error| (Id::find(text), error.into()));
         let quotes = self.quotes.iter().map(|quote| read(quote.get()));
-        ChainMarket::read(&self.market)?.request(quotes, self.exercise.unwrap_or_default(), &self.fit)
+        let fit: Vec<Fit> = self.fit.iter().flat_map(|fit| fit.iter().map(|named| named.0)).collect();
+        ChainMarket::read(&self.market)?.request(quotes, self.exercise.unwrap_or_default(), &fit)
     }
 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::calendar::{Calendar, TimePoint};
 use super::date::Date;
 use super::field_map::{FieldMap, Renamed};
-use super::schedule::Schedule;
+use super::schedule::{Schedule, Start};
 use super::terms::{Barrier, Note};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
@@ -105,16 +105,8 @@ impl Contract {
     ) -> Result<pricing::Contract, ApiError> {
         let expiry = self.expiry(calendar)?;
         let exercise = self.exercise(calendar, expiry, field_map)?;
-        for (date, field, name) in [
-            (self.expiry, "maturity", "expiry"),
-            (self.exercise_from_date, "exercise_from", "exercise_from_date"),
-        ] {
-            field_map.renamed.extend(date.map(|_| Renamed {
-                field: field!("contract", field),
-                name,
-                passed: 0,
-            }));
-        }
+        let renamed = |_| Renamed { field: field!("contract", "maturity"), name: "expiry", passed: 0 };
+        field_map.renamed.extend(self.expiry.map(renamed));
         for (name, given) in [("right", self.right.is_some()), ("exercise", self.exercise.is_some())] {
             if given == self.note.is_some() {
                 let fault = if given {
@@ -177,35 +169,8 @@ impl Contract {
         expiry: TimePoint,
         field_map: &mut FieldMap,
     ) -> Result<Exercise, ApiError> {
-        self.check_schedule()?;
-        let mut from = self.exercise_from.unwrap_or(0.0);
-        if let Some(date) = self.exercise_from_date {
-            let field = field!("contract", "exercise_from_date");
-            let start = calendar.locate(date, &field)?;
-            start.check_until(expiry, &field)?;
-            from = start.time;
-        }
-        let schedule = || Schedule {
-            parent: field!("contract"),
-            names: ["exercise_count", "exercise_times", "exercise_dates"],
-            count: None,
-            times: self.exercise_times.as_ref(),
-            dates: self.exercise_dates.as_ref(),
-            ends_at_maturity: true,
-        };
-        match (self.exercise, self.exercise_count) {
-            (Some(ExerciseStyle::American), _) => Ok(Exercise::American { from: from.max(0.0) }),
-            (Some(ExerciseStyle::European) | None, _) => Ok(Exercise::European),
-            (_, Some(count)) => Ok(Exercise::Count(count)),
-            (_, None) => schedule().resolve(calendar, expiry, field_map).map(Exercise::Times),
-        }
-    }
-
-    /// At most one field says when the holder may exercise, and it belongs to the style.
-    fn check_schedule(&self) -> Result<(), ApiError> {
-        let american = (ExerciseStyle::American, "american");
-        let bermudan = (ExerciseStyle::Bermudan, "bermudan");
-        let mut first = None;
+        let (american, bermudan) =
+            ((ExerciseStyle::American, "american"), (ExerciseStyle::Bermudan, "bermudan"));
         for (name, given, (style, owner)) in [
             ("exercise_from", self.exercise_from.is_some(), american),
             ("exercise_from_date", self.exercise_from_date.is_some(), american),
@@ -213,20 +178,33 @@ impl Contract {
             ("exercise_times", self.exercise_times.is_some(), bermudan),
             ("exercise_dates", self.exercise_dates.is_some(), bermudan),
         ] {
-            let fault = match first {
-                _ if !given => continue,
-                _ if Some(style) != self.exercise => {
-                    format!("would be ignored: it applies only to {owner} exercise")
-                }
-                Some(first) => format!("contradicts {first}: give one"),
-                None => {
-                    first = Some(name);
-                    continue;
-                }
-            };
-            return Err(ApiError::invalid(field!("contract", name), fault));
+            if given && Some(style) != self.exercise {
+                let fault = format!("would be ignored: it applies only to {owner} exercise");
+                return Err(ApiError::invalid(field!("contract", name), fault));
+            }
         }
-        Ok(())
+        let start = || Start {
+            parent: field!("contract"),
+            names: ["exercise_from", "exercise_from_date"],
+            time: self.exercise_from,
+            date: self.exercise_from_date,
+        };
+        let schedule = || Schedule {
+            parent: field!("contract"),
+            names: ["exercise_count", "exercise_times", "exercise_dates"],
+            count: self.exercise_count,
+            times: self.exercise_times.as_ref(),
+            dates: self.exercise_dates.as_ref(),
+            ends_at_maturity: true,
+        };
+        Ok(match (self.exercise, self.exercise_count, &self.exercise_times, &self.exercise_dates) {
+            (Some(ExerciseStyle::American), ..) => {
+                Exercise::American { from: start().resolve(calendar, expiry, field_map)?.unwrap_or(0.0) }
+            }
+            (Some(ExerciseStyle::European) | None, ..) => Exercise::European,
+            (_, Some(count), None, None) => Exercise::Count(count),
+            _ => Exercise::Times(schedule().resolve(calendar, expiry, field_map)?),
+        })
     }
 }
 

@@ -55,6 +55,11 @@ impl FieldMap {
         *text = pieces.collect::<Vec<_>>().join(ASSET);
     }
 
+    /// Whether dates were passed over in the library's list of this name.
+    pub(super) fn has_passed(&self, list: &'static str) -> bool {
+        self.renamed.iter().any(|renamed| renamed.passed > 0 && renamed.field.0.ends_with(&[list.into()]))
+    }
+
     fn translate(&self, path: &mut FieldPath) {
         let index_in = |keys| match path.after(keys)? {
             [Step::Index(index), ..] => Some(*index),

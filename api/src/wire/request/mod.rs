@@ -36,7 +36,7 @@ pub use self::resolved_market::{Resolved, ResolvedMarket};
 pub use self::scenarios::{Scenario, Scenarios};
 use self::state::State;
 use super::ApiError;
-use super::values::{List, Named};
+use super::values::List;
 
 /// Most entries in a list of separate questions.
 pub const MAX_ITEMS: usize = 100_000;
@@ -123,7 +123,11 @@ price_request! {
 
 impl ExerciseRequest {
     pub fn resolve(mut self) -> Result<(Resolved, Vec<pricing::State>), ApiError> {
-        refuse_greeks(self.greeks, self.risk.as_deref())?;
+        let has_risk = self.risk.as_ref().is_some_and(|risk| !risk.is_empty());
+        if self.greeks == Some(true) || has_risk {
+            let field = if self.greeks == Some(true) { "greeks" } else { "risk" };
+            return Err(ApiError::invalid(field, "would be ignored: only a price has Greeks"));
+        }
         if self.states.is_empty() {
             return Err(ApiError::invalid("states", "needs at least one state"));
         }
@@ -158,20 +162,10 @@ price_request! {
 impl ImpliedVolatilityRequest {
     /// With the price.
     pub fn resolve(mut self) -> Result<(Resolved, f64), ApiError> {
-        refuse_greeks(self.greeks, self.risk.as_deref())?;
         let choose = self.take_choices();
         Ok((
             choose(self.market.resolve(Volatilities::Sought)?.into_request(self.contract, false)?),
             self.price,
         ))
     }
-}
-
-fn refuse_greeks(greeks: Option<bool>, risk: Option<&[Named<pricing::Risk>]>) -> Result<(), ApiError> {
-    let field = match (greeks, risk) {
-        (Some(true), _) => "greeks",
-        (_, Some([_, ..])) => "risk",
-        _ => return Ok(()),
-    };
-    Err(ApiError::invalid(field, "would be ignored: only a price has Greeks"))
 }

@@ -14,6 +14,11 @@ use crate::wire::{ApiError, Code};
 const EXPIRES_NOW: &str = "the contract expires at the close of the valuation date, so this is its intrinsic value; \
     to price the hours that are left, give market.valuation_date a time of day, as in 2027-01-08T10:30:00";
 
+const UNTOUCHED: &str = "observations of the barrier have passed, and it is taken as untouched; \
+    contract.barrier.touched says whether that is so";
+const NONE_MISSED: &str = "payments of the note have passed, and no coupon is taken as missed; \
+    contract.note.missed_coupons says how many are";
+
 /// A request in the library's terms, and the way back to the user's.
 pub struct Resolved {
     pub request: pricing::Request,
@@ -91,10 +96,24 @@ impl ResolvedMarket {
             }
         }
         let is_dated = contract.expiry.is_some();
+        let lacks_touched = contract.barrier.as_ref().is_some_and(|barrier| barrier.touched.is_none());
+        let lacks_missed = contract.note.as_ref().is_some_and(|note| note.missed_coupons.is_none());
         let contract = contract.resolve(calendar, &mut field_map)?;
         let expires_now =
             is_dated && contract.maturity == 0.0 && calendar.today.is_some_and(|today| today.time.is_none());
-        let warnings = Vec::from_iter(expires_now.then(|| EXPIRES_NOW.into()));
+        // What dates that have passed left behind, only the user knows.
+        let may_be_touched = lacks_touched && field_map.has_passed("observation_times");
+        let has_memory = contract.note.as_ref().is_some_and(|note| note.memory);
+        let may_be_missed = lacks_missed && has_memory && field_map.has_passed("payment_times");
+        if may_be_touched && contract.is_beyond_barrier(&market.assets) {
+            let message =
+                "is required, since observations have passed and today's spots are beyond the level";
+            return Err(ApiError::invalid(field!("contract", "barrier", "touched"), message));
+        }
+        let warnings =
+            [(expires_now, EXPIRES_NOW), (may_be_touched, UNTOUCHED), (may_be_missed, NONE_MISSED)];
+        let warnings =
+            warnings.into_iter().filter(|(is_due, _)| *is_due).map(|(_, text)| text.into()).collect();
         Ok(Resolved { request: pricing::Request::new(contract, market), field_map, warnings })
     }
 

@@ -1,4 +1,4 @@
-//! A contract's lists of dates: of exercise, observation and payment. Each is a count, times or dates.
+//! A contract's dates. A list of them, for exercise, observation or payment, is a count, times or dates.
 
 use snell_pricing::MAX_DATES;
 
@@ -17,6 +17,36 @@ pub struct Schedule<'a> {
     pub dates: Option<&'a List<Date, MAX_DATES>>,
     /// Whether the last must be the maturity.
     pub ends_at_maturity: bool,
+}
+
+/// The first time of exercise or of a call.
+pub struct Start {
+    /// The object that has the fields, and their names.
+    pub parent: FieldPath,
+    pub names: [&'static str; 2],
+    pub time: Option<f64>,
+    pub date: Option<Date>,
+}
+
+impl Start {
+    /// In years. One that has passed is now.
+    pub fn resolve(
+        self,
+        calendar: Calendar,
+        expiry: TimePoint,
+        field_map: &mut FieldMap,
+    ) -> Result<Option<f64>, ApiError> {
+        let Self { parent, names: [time_name, name], time, date } = self;
+        let Some(date) = date else { return Ok(time.map(|time| time.max(0.0))) };
+        let field = parent.join(name);
+        if time.is_some() {
+            return Err(ApiError::invalid(field, format!("contradicts {time_name}: give one")));
+        }
+        let start = calendar.locate(date, &field)?;
+        start.check_until(expiry, &field)?;
+        field_map.renamed.push(Renamed { field: parent.join(time_name), name, passed: 0 });
+        Ok(Some(start.time.max(0.0)))
+    }
 }
 
 impl Schedule<'_> {

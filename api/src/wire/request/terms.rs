@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use super::calendar::{Calendar, TimePoint};
 use super::date::Date;
-use super::field_map::{FieldMap, Renamed};
-use super::schedule::Schedule;
+use super::field_map::FieldMap;
+use super::schedule::{Schedule, Start};
 use crate::wire::ApiError;
 use crate::wire::object::read_as_object;
 use crate::wire::path::field;
@@ -35,9 +35,10 @@ pub struct Barrier {
     #[schema(value_type = Option<Vec<String>>, min_items = 1, max_items = 5000)]
     #[schema(example = json!(["2027-06-18", "2027-12-17"]))]
     pub(super) observation_dates: Option<List<Date, MAX_DATES>>,
-    /// Whether it has been touched already. The default is `false`.
+    /// Whether it has been touched already. The default is `false`, but it is required where observations have passed and
+    /// `f(S)` is now beyond the level.
     #[schema(example = false)]
-    touched: Option<bool>,
+    pub(super) touched: Option<bool>,
 }
 
 /// On each payment date a note observes its barrier, pays its coupon, and then may be called, which repays the notional.
@@ -69,7 +70,7 @@ pub struct Note {
     /// With `memory`: the coupons that are missed so far. The default is 0.
     #[serde(default, deserialize_with = "whole")]
     #[schema(minimum = 0, maximum = 5000, example = 1)]
-    missed_coupons: Option<usize>,
+    pub(super) missed_coupons: Option<usize>,
     /// The note ends on a payment date before the maturity on which `f(S)` is at least this.
     #[schema(minimum = 0, maximum = 1e15, example = 1)]
     autocall_level: Option<f64>,
@@ -116,23 +117,15 @@ impl Note {
         expiry: TimePoint,
         field_map: &mut FieldMap,
     ) -> Result<pricing::Note, ApiError> {
-        let parent = field!("contract", "note");
-        let mut from = self.callable_from;
-        if let Some(date) = self.callable_from_date {
-            let field = parent.join("callable_from_date");
-            let start = calendar.locate(date, &field)?;
-            start.check_until(expiry, &field)?;
-            if from.replace(start.time).is_some() {
-                return Err(ApiError::invalid(field, "contradicts callable_from: give one"));
-            }
-            field_map.renamed.push(Renamed {
-                field: parent.join("callable_from"),
-                name: "callable_from_date",
-                passed: 0,
-            });
-        }
+        let first_call = Start {
+            parent: field!("contract", "note"),
+            names: ["callable_from", "callable_from_date"],
+            time: self.callable_from,
+            date: self.callable_from_date,
+        };
+        let from = first_call.resolve(calendar, expiry, field_map)?;
         let payments = Schedule {
-            parent,
+            parent: field!("contract", "note"),
             names: ["payment_count", "payment_times", "payment_dates"],
             count: self.payment_count,
             times: self.payment_times.as_ref(),
@@ -142,8 +135,7 @@ impl Note {
         let mut note = pricing::Note::new(payments.resolve(calendar, expiry, field_map)?, self.coupon);
         (note.coupon_trigger, note.autocall_level) = (self.coupon_trigger, self.autocall_level);
         (note.memory, note.missed_coupons) = (self.memory.unwrap_or(false), self.missed_coupons.unwrap_or(0));
-        (note.issuer_call, note.callable_from) =
-            (self.issuer_call.unwrap_or(false), from.map(|from| from.max(0.0)));
+        (note.issuer_call, note.callable_from) = (self.issuer_call.unwrap_or(false), from);
         Ok(note)
     }
 }
