@@ -17,6 +17,8 @@ pub struct Basket {
     signs: Vec<f32>,
     /// Whether deviations depend on the state.
     skewed: bool,
+    /// A put on holdings that are all long pays at most its strike, so its martingale must be bounded too.
+    bounded: bool,
     /// Of the states last given: the basket's size with the strike, and as shares of that, its distance from the strike
     /// and its deviation over the step.
     size: Column,
@@ -47,6 +49,7 @@ impl Basket {
         );
         Self {
             right,
+            bounded: payoff.is_bounded(),
             signs,
             skewed,
             size,
@@ -160,6 +163,8 @@ impl Basket {
             let intrinsic = self.strike_gap.load(simd, part) * -self.right;
             let carry = intrinsic - design.forward.load(simd, part) / size;
             let skew = skew * per_variance;
+            let size = if self.bounded { size.min(4.0 * at.strike + 1e-30) } else { size };
+            self.size.store(part, size);
             design.anchor.store(part, size * soft_positive(intrinsic, reach.min(1.0) * BEND));
             design
                 .scale

@@ -28,10 +28,10 @@ use crate::watch::Clock;
 /// Outer paths that share a stream, where there are many tiers. With few, a quarter as many do.
 pub const OUTER_BLOCK: usize = 128;
 
-/// A term is far if it is predicted this many standard deviations of an inner path below the best.
-const FAR: f64 = 2.0;
-/// About the most far terms that are sampled on an outer path.
-const FAR_VISITS: f64 = 8.0;
+/// A date at which the rule holds is always sampled if its term is predicted within this distance of the best. Beyond it the
+/// chance falls as the square, and the inner paths to this share of the most.
+const NEAR: f64 = 0.2;
+const LEAST_SHARE: f64 = 1.0 / 16.0;
 /// An outer path that lingers on the boundary has no more inner paths than this many full visits would.
 const MOST_FULL_VISITS: usize = 32;
 
@@ -51,7 +51,7 @@ struct Visit {
     branch: usize,
 }
 
-/// The gaps of `paths` outer paths. Their companions use half the inner paths, and so show what inner noise adds.
+/// The gaps of `paths` outer paths.
 pub fn draw(
     sampler: &Sampler,
     paths: usize,
@@ -66,8 +66,8 @@ pub fn draw(
     let mut walk = OuterPaths { visits: (0..paths).map(|_| vec![]).collect(), branches: None };
     let mut work = PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
     // Terms on fine dates lie close together, and are predicted more sharply than one path could.
-    let sharpness = if sampler.wait_share() < 1.0 { (most_inner as f64).sqrt() / 3.0 } else { 1.0 };
-    walk.visits.iter_mut().for_each(|visits| allocate(visits, most_inner, sharpness.max(1.0), rng.random()));
+    let sharpness = if sampler.wait_share() < 1.0 { (most_inner as f64).sqrt() / 5.0 } else { 1.0 };
+    walk.visits.iter_mut().for_each(|visits| allocate(visits, most_inner, sharpness.max(1.5), rng.random()));
     walk.branches = Some((vec![], vec![0; paths]));
     work += PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
     let (visits, (branches, _)) = (walk.visits, walk.branches.unwrap_or_default());
@@ -82,7 +82,12 @@ pub fn draw(
             sums[range.clone()].iter().sum::<f64>()
                 / branches[range].iter().map(|branch| branch.paths).sum::<usize>() as f64
         };
-        sample.push(gap(visits, |visit| mean(visit.branch, 2)), gap(visits, |visit| mean(visit.branch, 1)));
+        let [whole, half] = [2, 1].map(|branches| gap(visits, |visit| mean(visit.branch, branches)));
+        sample.values.push(whole);
+        sample.inner_noise.push(half - whole);
+        sample
+            .allowances
+            .push(visits.iter().find(|visit| visit.stops).map_or(0.0, |visit| visit.allowance.into()));
     }
     sample.work = work;
     Ok(sample)
@@ -148,9 +153,13 @@ impl Visitor for OuterPaths {
         Follower { stepper, .. }: &mut Follower,
         Block { place, states, tally, .. }: &mut Block,
     ) {
+        let shifts = self
+            .branches
+            .is_none()
+            .then(|| stepper.problem.near_rivals(place.date, states, &stepper.transition));
         stepper.advance(place.date, states);
-        if self.branches.is_none() {
-            **tally = stepper.problem.allowance(place.date + 1, states);
+        if let Some(shifts) = shifts {
+            **tally = stepper.problem.allowance(place.date + 1, states, &shifts);
         }
     }
 }
@@ -178,7 +187,7 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform:
     for index in (1..predicted.len()).rev() {
         best_after[index - 1] = best_after[index].max(predicted[index]);
     }
-    let share_sampled = (FAR_VISITS / predicted.len() as f64).min(1.0);
+    let least_chance = (1.0 / predicted.len() as f64).min(0.1);
     let (mut best_before, last) = (f64::MIN, visits.len() - 1);
     for (index, visit) in visits[..last].iter_mut().enumerate() {
         let term = predicted[index];
@@ -190,14 +199,13 @@ fn allocate(visits: &mut Vec<Visit>, most_inner: usize, sharpness: f64, uniform:
         };
         let distance = if visit.stops { 1.0 } else { sharpness } * lead.abs()
             / f64::from(visit.spread).max(f64::MIN_POSITIVE);
-        let paths_at =
-            |distance: f64| (most_inner as f64 / (1.0 + 2.0 * distance).powi(2)).ceil().max(1.0) as usize;
-        visit.inner_paths = paths_at(distance);
-        if !visit.stops && lead > 0.0 && distance > FAR {
+        let mut share = (1.0 + distance).powi(-2);
+        if !visit.stops && lead > 0.0 {
             // Few visits with many paths each: the noise of a lone path would leak into the maximum.
-            visit.chance = (share_sampled * (FAR / distance).powi(2).max(0.1)) as f32;
-            visit.inner_paths = paths_at(0.75 * FAR);
+            visit.chance = (NEAR / distance).powi(2).clamp(least_chance, 1.0) as f32;
+            share = share.max(LEAST_SHARE);
         }
+        visit.inner_paths = (most_inner as f64 * share).ceil().max(1.0) as usize;
         best_before = best_before.max(term);
     }
     // By their mean number, since no estimate may depend on the uniform.

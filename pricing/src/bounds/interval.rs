@@ -3,7 +3,7 @@
 use super::Sample;
 use super::tails::HeavyTail;
 use crate::Estimate;
-use crate::contract::{Shape, Trade};
+use crate::contract::Trade;
 
 /// What single precision can add to a bound, relative to the money involved.
 const ROUNDING: f64 = 1e-6;
@@ -31,7 +31,7 @@ impl Limits {
         let (market, payoff) = (&trade.market, trade.contract.payoff());
         let (forwards, strike) =
             (market.discounted_forwards(market.maturity), payoff.strike * market.discount(market.maturity));
-        let is_bounded = payoff.right.sign() < 0.0 && matches!(payoff.shape(), Shape::Extremum { .. });
+        let is_bounded = payoff.is_bounded();
         let money = if is_bounded { strike } else { payoff.size(&forwards).max(strike) };
         let tails =
             market.assets.iter().zip(&forwards).filter(|_| !is_bounded).filter_map(|(asset, forward)| {

@@ -14,7 +14,7 @@ pub const TEST_BLOCK: usize = 4096;
 pub fn draw(sampler: &Sampler, paths: usize, mut normals: Normals, clock: Clock) -> Result<Sample, Stopped> {
     let (problem, mut sample) = (sampler.base(), Sample::default());
     let now = [Branch { place: Place::default(), state: problem.origin.as_slice().into(), paths }];
-    let mut visitor = UntilStopped(|_, value: f32| sample.push(value.into(), 0.0));
+    let mut visitor = UntilStopped(|_, value: f32| sample.values.push(value.into()));
     sample.work = PathPool::run(sampler, &now, &mut normals, &mut visitor, clock)?;
     if let Some(halved) = problem.halved() {
         let mut pair = [CoupledPaths::on_base(sampler), CoupledPaths::on_base(sampler).in_half_steps(halved)];

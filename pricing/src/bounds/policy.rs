@@ -1,23 +1,24 @@
 //! A fitted rule with its problem, and a block of paths that follows it.
 
 use super::tiers::{Sampler, TierDate};
-use crate::methods::{Fit, Query, Shift};
+use crate::methods::{Fit, Query};
 use crate::paths::{Problem, Stepper};
 use crate::simd::*;
 
-/// A Gaussian walk overshoots a boundary by this many deviations of a step, in the mean (Siegmund, 1979). So the best
-/// boundary for dates a step apart lies that far inside the one for exercise at any time.
-const OVERSHOOT: f32 = 0.5826;
-/// The rule's boundary is moved out by this many deviations of a fitted step. The index flattens outside, so it is less.
-const SHIFT: f32 = 0.7 * OVERSHOOT;
-/// On that boundary, holding for one more such step loses about this share of the step's carry.
+/// On the best boundary for exercise at any time, holding for one fitted step loses about this share of the step's carry.
 const CARRY_LOST: f32 = 0.6;
-/// A step is taken on a finer tier within this many of its deviations of the boundary.
-const NEAR: f32 = 3.0;
-/// Where exercise is on ties, a path waits for one unless it is this many deviations of a fitted step away. On one, the
-/// index is moved by the second number, since a tie is soon left.
+/// A step is taken on a finer tier within these many of its deviations outside the boundary, and inside it. A path that
+/// jumps to the boundary from further off pays the allowance of the whole step.
+const NEAR_OUTSIDE: f32 = 4.0;
+const NEAR_INSIDE: f32 = 2.0;
+/// Where exercise is on ties, a path may stop within the first number of the finest step's deviations from one, or else
+/// beyond the second number of a fitted step's. In between it waits for the tie.
+const ON_TIE: f32 = 0.75;
 const CLEAR_OF_TIE: f32 = 1.5;
-const SHIFT_ON_TIE: f32 = 0.5;
+/// There, a step is refined if a move of this many deviations would make stopping best. Steps under the share of a fitted one
+/// are refined only near a tie.
+const REACH: f32 = 5.0;
+const FINE_SHARE: f32 = 0.1;
 
 /// A fitted rule, with the problem that it was fitted to.
 pub struct Policy {
@@ -68,21 +69,19 @@ impl<'a> Follower<'a> {
         let (at, Stepper { problem, design, .. }) = (self.at(date), &mut self.stepper);
         let ended = if date == problem.steps() { asked } else { asked & problem.ended(states) };
         let Some(rule) = at.rule.filter(|_| ended != asked) else { return ended };
-        let (mut asked, mut shift, forward) = (asked & !ended, Shift::default(), design.forward);
+        let (mut asked, mut carries, forward) = (asked & !ended, 0.0, design.forward);
         if at.finest_share < 1.0 && problem.is_exercised_on_ties {
-            let [on_tie, clear] = [OVERSHOOT * at.finest_share.sqrt(), CLEAR_OF_TIE]
+            let [on_tie, clear] = [ON_TIE * at.finest_share.sqrt(), CLEAR_OF_TIE]
                 .map(|fitted| Column::splat(fitted / at.share.sqrt()));
             asked &= on_tie.above(&design.tie) | design.tie.above(&clear);
-            shift.index = SHIFT_ON_TIE * at.speed;
         } else if at.finest_share < 1.0 {
-            let overshoots = 1.0 - at.finest_share.sqrt();
-            shift = Shift { index: SHIFT * overshoots * at.speed, carries: CARRY_LOST * overshoots };
+            carries = CARRY_LOST * (1.0 - at.finest_share.sqrt());
             design.forward = Column::from_fn(|path| {
                 design.payoff[path] + (forward[path] - design.payoff[path]) / at.share
             });
         }
         let stops = self.fit.stops(
-            Query { problem: self.fitted, date: rule, states, design, asked, shift },
+            Query { problem: self.fitted, date: rule, states, design, asked, carries },
             &mut self.scratch,
         );
         design.forward = forward;
@@ -92,13 +91,12 @@ impl<'a> Follower<'a> {
     /// Of the states last given: about how many deviations of the coming step they lie outside the exercise region.
     fn distance(&mut self, at: &TierDate, rule: usize) -> Column {
         let index = self.fit.control.index(rule, &self.stepper.design, &mut self.scratch);
-        let (shift, per_speed, per_deviation) =
-            (SHIFT * (1.0 - at.finest_share.sqrt()), 1.0 / at.speed, 1.0 / at.share.sqrt());
+        let (per_speed, per_deviation) = (1.0 / at.speed, 1.0 / at.share.sqrt());
         let mut distance = Column::ZERO;
         vectorized!(simd => for part in 0..PARTS {
             // Outside, the value of holding leaves the payoff as a square: the index is `speed · (u + u²)` at `u` deviations.
             let x = index.load(simd, part) * per_speed;
-            distance.store(part, (x / ((x.max(0.0) + 0.25).sqrt() + 0.5) + shift) * per_deviation);
+            distance.store(part, x / ((x.max(0.0) + 0.25).sqrt() + 0.5) * per_deviation);
         });
         distance
     }
@@ -115,15 +113,15 @@ impl<'a> Follower<'a> {
         };
         if !problem.is_exercised_on_ties {
             let distance = self.distance(&at, rule);
-            return Column::splat(NEAR).above(&Column::from_fn(|path| distance[path].abs()));
+            return Column::splat(NEAR_OUTSIDE).above(&distance)
+                & distance.above(&Column::splat(-NEAR_INSIDE));
         }
-        // Here the allowance is as large as the step's largest move among the assets.
-        let (design, reach) = (
-            &self.stepper.design,
-            (NEAR + 2.0 * (problem.assets() as f32 / 2.0).ln()) * problem.conditions(date).typical_deviation,
-        );
+        let (design, reach) = (&self.stepper.design, REACH * problem.conditions(date).typical_deviation);
         let continuation = self.fit.control.continuation(self.fitted, rule, design, &mut self.scratch);
-        Column::from_fn(|path| design.forward[path] + reach * design.scale[path]).above(&continuation)
+        let near_tie =
+            if at.share < FINE_SHARE { Column::splat(NEAR_OUTSIDE).above(&design.tie) } else { u64::MAX };
+        near_tie
+            & Column::from_fn(|path| design.forward[path] + reach * design.scale[path]).above(&continuation)
     }
 
     /// The martingale's increment at the noise that the transition holds.

@@ -33,27 +33,27 @@ impl BoundedPolicy {
         high - low
     }
 
-    /// What holding is taken to be worth beyond what the rule earns: half of the rule's own gap, and continuous exercise.
+    /// What holding is taken to be worth beyond what the rule earns: half of the rule's own gap, and continuous exercise. Where
+    /// exercise is on ties, the dates and the rule each lose about a quarter of their part of the gap.
     pub fn premium(&self) -> f64 {
-        match self.policy.problem.is_exercised_on_ties {
-            true => self.extrapolation(),
-            false => self.rule_gap() / 2.0 + self.extrapolation(),
-        }
+        self.rule_gap() / if self.policy.problem.is_exercised_on_ties { 4.0 } else { 2.0 }
+            + self.extrapolation()
     }
 
-    /// From the finest dates to exercise at any time. Where that happens on ties, dates lose in proportion to the root of
-    /// their step, which the training paths' value on the fitted dates measures.
+    /// From the finest dates to exercise at any time.
     fn extrapolation(&self) -> f64 {
-        let (share, coarse) = (self.sampler.allowance_share(), self.policy.fit.control.summary.value);
-        match self.policy.problem.is_exercised_on_ties && share < 1.0 {
-            true => (self.samples.payoffs.mean() - coarse).max(0.0) * share / (1.0 - share),
-            false => self.policy.extrapolation() * share,
+        match self.policy.problem.is_exercised_on_ties && self.samples.gaps.count() > 0 {
+            true => self.allowance() / 4.0,
+            false => self.policy.extrapolation() * self.sampler.allowance_share(),
         }
     }
 
     /// The part of the duality gap that is the allowance for exercise between dates.
     pub fn allowance(&self) -> f64 {
-        self.policy.fit.control.summary.allowance * self.sampler.allowance_share()
+        match self.samples.gaps.count() {
+            0 => self.policy.fit.control.summary.allowance * self.sampler.allowance_share(),
+            _ => self.samples.gaps.allowances.mean(),
+        }
     }
 
     /// The rest of it.

@@ -58,9 +58,11 @@ impl Moments {
 /// The paths of one bound.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
-    values: Moments,
-    /// Of a second number that comes with each value.
-    companion_sum: f64,
+    pub(super) values: Moments,
+    /// Of each gap: what it gains with half the inner paths, which is about what their noise adds already; and the allowance
+    /// where the rule first stops.
+    pub inner_noise: Moments,
+    pub allowances: Moments,
     /// On further paths, where steps are not exact: the value in half steps less that in whole ones.
     pub halving_gains: Moments,
     /// Path steps that it took.
@@ -68,15 +70,11 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn push(&mut self, value: f64, companion: f64) {
-        self.values.push(value);
-        self.companion_sum += companion;
-    }
-
     fn merge(&mut self, other: &Self) {
         self.values.merge(&other.values);
         self.halving_gains.merge(&other.halving_gains);
-        self.companion_sum += other.companion_sum;
+        self.inner_noise.merge(&other.inner_noise);
+        self.allowances.merge(&other.allowances);
         self.work += other.work;
     }
 
@@ -92,10 +90,6 @@ impl Sample {
     /// With that bias made up for.
     pub fn mean(&self) -> f64 {
         self.values.mean() + self.stepping_bias().value
-    }
-
-    pub fn companion_mean(&self) -> f64 {
-        self.companion_sum / self.count().max(1) as f64
     }
 
     /// Of one value.

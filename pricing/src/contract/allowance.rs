@@ -14,6 +14,8 @@ use crate::math::normal::exchange_value;
 pub struct Growths {
     pub assets: Vec<f64>,
     pub strike: f64,
+    /// What the assets' growths have been divided by, since the assets drift apart; see [`expected_extreme`].
+    pub scatter: f64,
 }
 
 impl Growths {
@@ -44,7 +46,7 @@ impl Growths {
             _ => 1.0,
         };
         let assets = yields().enumerate().map(|(i, q)| growth(payoff.side(i), q) / scatter).collect();
-        Some(Self { assets, strike: growth(-payoff.right.sign(), &market.rate) })
+        Some(Self { assets, scatter, strike: growth(-payoff.right.sign(), &market.rate) })
     }
 }
 

@@ -53,6 +53,16 @@ impl Payoff {
         }
     }
 
+    /// Whether it is known never to pay more than the strike.
+    pub fn is_bounded(&self) -> bool {
+        self.right == Right::Put
+            && match self.shape() {
+                Shape::Extremum { .. } => true,
+                Shape::Basket { signs } => signs.iter().all(|&sign| sign > 0.0),
+                Shape::Other => false,
+            }
+    }
+
     /// Whether Jensen's inequality bounds its mean from below, by the payoff at the forwards.
     pub fn is_above_forwards(&self, market: &Dynamics) -> bool {
         self.is_convex(market) && market.assets.iter().all(AssetDynamics::is_traded)

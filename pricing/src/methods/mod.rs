@@ -68,14 +68,8 @@ pub struct Query<'a> {
     pub design: &'a Design,
     /// The paths whose answer is needed.
     pub asked: u64,
-    pub shift: Shift,
-}
-
-/// How much further than on its own dates a rule lets a path go, since the next chance to stop comes sooner: by the
-/// boundary's index where it has one, and otherwise in carries of a step.
-#[derive(Clone, Copy, Default)]
-pub struct Shift {
-    pub index: f32,
+    /// Where the next chance to stop comes sooner than on the rule's own dates: what that adds to its value of holding, in
+    /// carries of a step. The tailored boundary was fitted with it.
     pub carries: f32,
 }
 
@@ -87,9 +81,8 @@ pub trait Rule: Send + Sync {
     /// The paths asked on which the payoff is above the continuation.
     fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
         let Design { payoff, forward, .. } = query.design;
-        let less_carry = Column::from_fn(|path| {
-            payoff[path] - query.shift.carries * (payoff[path] - forward[path]).max(0.0)
-        });
+        let less_carry =
+            Column::from_fn(|path| payoff[path] - query.carries * (payoff[path] - forward[path]).max(0.0));
         query.asked & less_carry.above(&self.continuation(query, scratch))
     }
 

@@ -37,7 +37,7 @@ impl Rule for Control {
     }
 
     fn stops(&self, query: Query, scratch: &mut Vec<Column>) -> u64 {
-        self.stops(query.problem, query.date, query.design, query.asked, query.shift.index, scratch)
+        self.stops(query.problem, query.date, query.design, query.asked, scratch)
     }
 
     fn bytes(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Where a model, a contract and a basis meet: the stopping problem, and the step that all its paths take.
 
+mod allowance;
 #[cfg(test)]
 pub mod examples;
 mod problem;

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use crate::SAME_TIME;
 use crate::basis::{Basis, ConditionTable, Conditions, Design, Layout, basis_of};
 use crate::contract::Trade;
-use crate::market::AssetDynamics;
 use crate::model::{Process, Start, Transition};
 use crate::simd::*;
 use crate::timeline::Timeline;
@@ -34,6 +33,8 @@ pub struct Problem {
     halved: OnceLock<Process>,
     /// Where the timeline leaves out observations: the same problem with them, which training paths walk.
     pub observed: Option<Box<Problem>>,
+    /// Years between the dates on which the rule will be asked, where those are closer than the timeline's.
+    pub finest_wait: f64,
 }
 
 struct Date {
@@ -41,9 +42,16 @@ struct Date {
     strike: f32,
     /// The contract's events since the date before.
     events: Range<usize>,
-    /// Where the timeline leaves out chances to exercise: the offsets of the log prices and the strike of the payoff
-    /// that makes up for waiting until this date.
-    after_waiting: Option<(Vec<f32>, f32)>,
+    /// Where the timeline leaves out chances to exercise.
+    after_waiting: Option<AfterWaiting>,
+}
+
+/// The payoff that makes up for waiting until a date: the offsets of its log prices, which are divided by the
+/// [`scatter`](crate::contract::Growths::scatter), and its strike.
+pub(super) struct AfterWaiting {
+    pub offsets: Vec<f32>,
+    pub scatter: f32,
+    pub strike: f32,
 }
 
 impl Problem {
@@ -69,7 +77,11 @@ impl Problem {
                         .iter()
                         .zip(growths.assets)
                         .map(|(mean, growth)| mean + growth.max(1e-30).ln() as f32);
-                    (offsets.collect(), strike as f32 * growths.strike as f32)
+                    AfterWaiting {
+                        offsets: offsets.collect(),
+                        scatter: growths.scatter as f32,
+                        strike: strike as f32 * growths.strike as f32,
+                    }
                 });
             Date {
                 discount: market.discount(time) as f32,
@@ -89,6 +101,7 @@ impl Problem {
             is_exercised_on_ties: trade.allowance_order() < 1.0 && timeline.longest_wait() > 0.0,
             halved: OnceLock::new(),
             observed: None,
+            finest_wait: f64::MAX,
             trade: trade.clone(),
             basis,
             process,
@@ -190,7 +203,7 @@ impl Problem {
         self.payoff_at(date, states, self.process.means(date), self.dates[date].strike)
     }
 
-    fn payoff_at(&self, date: usize, states: &[Column], offsets: &[f32], strike: f32) -> Column {
+    pub(super) fn payoff_at(&self, date: usize, states: &[Column], offsets: &[f32], strike: f32) -> Column {
         let mut payoff = self.trade.contract.payoff().on_paths(&states[..self.assets()], offsets, strike);
         self.on_stopping(date, states, &mut payoff);
         payoff
@@ -219,26 +232,7 @@ impl Problem {
         design.payoff.above(&self.floor(design))
     }
 
-    /// What an upper bound must add to the payoff at this date, to cover exercise since the date before.
-    pub fn allowance(&self, date: usize, states: &[Column]) -> Column {
-        let Some((offsets, strike)) = &self.dates[date].after_waiting else { return Column::ZERO };
-        let larger = match self.trade.market.assets.iter().all(AssetDynamics::is_traded) {
-            true => self.payoff_at(date, states, offsets, *strike),
-            false => self.payoff_at(date, &self.without_excess_drift(date, states), offsets, *strike),
-        };
-        let payoff = self.payoff(date, states);
-        Column::from_fn(|path| (larger[path] - payoff[path]).max(0.0))
-    }
-
-    /// A drift beyond the carry acts as a negative yield. Over one wait it is taken as it stands at the end.
-    fn without_excess_drift(&self, date: usize, states: &[Column]) -> Vec<Column> {
-        let (payoff, mut states) = (self.trade.contract.payoff(), states.to_vec());
-        let (wait, convex) = (self.timeline.waits[date] as f32, payoff.is_convex(&self.trade.market));
-        for (asset, state) in states[..self.assets()].iter_mut().enumerate() {
-            let (side, excess) = (payoff.side(asset) as f32, self.process.excess_drift(date, asset, state));
-            let undone = |shift: f32| if convex || side * shift > 0.0 { shift.clamp(-1.0, 1.0) } else { 0.0 };
-            *state = Column::from_fn(|path| state[path] + undone(-excess[path] * wait));
-        }
-        states
+    pub(super) fn after_waiting(&self, date: usize) -> Option<&AfterWaiting> {
+        self.dates[date].after_waiting.as_ref()
     }
 }

@@ -103,6 +103,7 @@ fn payoffs_and_forwards_match_f64_and_all_instruction_sets_agree() {
 #[test]
 fn waiting_for_the_next_date_loses_nothing_once_the_allowance_is_paid() {
     const DRAWS: usize = 4000;
+    let mut chose_rivals = false;
     let problems: Vec<Problem> = problems()
         .into_iter()
         .chain(rich_problems().into_iter().filter(|problem| problem.steps() == 4))
@@ -120,6 +121,14 @@ fn waiting_for_the_next_date_loses_nothing_once_the_allowance_is_paid() {
         let (mut normals, mut draws, mut step) =
             (Streams::new(13, Purpose::Lower).normals(0), start.clone(), model.transition());
         let (now, mut sums) = (finer.payoff(1, &start), [(0.0, 0.0); BLOCK]);
+        // Any choice of rivals is sound. On half of the paths it is made from another path's state, and so is poor.
+        let before: Vec<Column> =
+            start.iter().map(|column| Column::from_fn(|path| column[path & !1])).collect();
+        let before = if problem.trade.market.has_exact_steps() { &before } else { &start };
+        problem.process.prepare(2, before, &mut step);
+        let shifts = if time < 0.7 { problem.near_rivals(2, before, &step) } else { vec![] };
+        chose_rivals |= !shifts.is_empty();
+        let mut step = model.transition();
         model.prepare(1, &start, &mut step);
         for _ in 0..DRAWS {
             model.draw_standard(&mut normals, &mut draws);
@@ -130,7 +139,7 @@ fn waiting_for_the_next_date_loses_nothing_once_the_allowance_is_paid() {
                 model.shape_noise(1, &start, &mut step);
                 model.advance(1, &mut later, &step);
                 let payoff = problem.payoff(3, &later);
-                let allowance = problem.allowance(3, &later);
+                let allowance = problem.allowance(3, &later, &shifts);
                 Column::from_fn(|i| payoff[i] + allowance[i])
             });
             for (path, sum) in sums.iter_mut().enumerate() {
@@ -147,6 +156,7 @@ fn waiting_for_the_next_date_loses_nothing_once_the_allowance_is_paid() {
             );
         }
     }
+    assert!(chose_rivals);
 }
 
 /// From 64 states: the noise has mean zero and its stated deviation, and the price grows by its carry.

@@ -19,7 +19,7 @@ pub use calibration::{calibrate, seconds_here};
 pub use effort::Effort;
 use effort::{EffortSchedule, Steps};
 pub use operations::Costs;
-use outlook::{Outlook, Sizes};
+use outlook::{MOST_INNER_PATHS, Outlook, Sizes};
 pub use pilot::Pilot;
 pub use search::Findings;
 pub use theory::ProblemSize;
@@ -102,6 +102,8 @@ struct Plan {
     /// What is expected of the rule to fit next. `None` keeps the current one.
     refit: Option<Outlook>,
     sizes: Sizes,
+    /// Where they are not the current rule's, its dual starts anew.
+    inner_paths: usize,
     /// Nominal, until the end.
     seconds: f64,
 }
@@ -242,6 +244,7 @@ impl<'a> Planner<'a> {
                     reaches_goal: width == goal,
                     refit: fit.map(|_| *outlook),
                     sizes,
+                    inner_paths: outlook.inner_paths,
                     seconds,
                 })
             };
@@ -261,7 +264,16 @@ impl<'a> Planner<'a> {
                 complete(&next, Some(next.costs.fit)).filter(|_| is_allowed && next.costs.bytes <= most_bytes)
             });
             let more_paths = current.and_then(|current| complete(current, None));
-            more_paths.into_iter().chain(refits).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+            let more_inner_paths = current
+                .filter(|current| {
+                    self.settings.inner_paths.is_none() && current.inner_paths < MOST_INNER_PATHS
+                })
+                .and_then(|current| complete(&current.with_inner_paths(3 * current.inner_paths), None));
+            more_paths
+                .into_iter()
+                .chain(more_inner_paths)
+                .chain(refits)
+                .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
         };
         // No rule is so poor that it leaves a width beyond this, and none leaves less than rounding does.
         let widest = 10.0 * self.limits.rare_payoff;
@@ -272,7 +284,8 @@ impl<'a> Planner<'a> {
             let refit = current.is_none().then(|| self.expect(latest, 0, Steps::FEWEST, widest));
             let sizes = self.fixed_or(current.map_or(self.first_sizes(), |current| current.sampled));
             let seconds = current.map_or(0.0, |current| current.seconds(sizes));
-            Plan { width: widest.max(goal), reaches_goal: false, refit, sizes, seconds }
+            let inner_paths = current.unwrap_or(latest).inner_paths;
+            Plan { width: widest.max(goal), reaches_goal: false, refit, sizes, inner_paths, seconds }
         })
     }
 

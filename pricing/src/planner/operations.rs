@@ -26,7 +26,7 @@ pub struct Costs {
     /// About the steps of a path until the maturity, and those of the finest tier.
     pub steps: usize,
     finest_steps: usize,
-    tiers: usize,
+    pub tiers: usize,
     /// The longest wait for an exercise date near the boundary, and the maturity over the longest step.
     pub wait: f64,
     pub fineness: f64,

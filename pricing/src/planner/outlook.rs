@@ -13,15 +13,23 @@ use crate::{MAX_DATES, MAX_EXERCISE_STEPS};
 
 /// The noise of a test path falls as these powers of the training paths, and of the steps up to `HEDGED_STEPS`. With
 /// more steps the basis limits the hedge.
-const NOISE_BY_PATHS: f64 = -0.08;
+const NOISE_BY_PATHS: f64 = -0.12;
 const NOISE_BY_STEPS: f64 = -0.36;
 const HEDGED_STEPS: usize = 50;
 /// A rule's loss is of second order in its errors, but part of it is the basis's.
 pub const GAP_BY_PATHS: f64 = -0.5;
+/// Where the dates are refined, part of it comes from correcting the boundary for them.
+const GAP_BY_WAIT: f64 = 0.25;
+/// So finer dates are worth trying even where that gap seems to leave less than this share of the width.
+const LEAST_ROOM: f64 = 0.2;
 /// The shares of what the rule's gap leaves of the width that the allowance for exercise between dates may take; and
 /// the slack for the bias of stepping, alone and beside that allowance.
 const ALLOWANCE_SHARE: f64 = 0.62;
 const STEPPING_SHARES: [f64; 2] = [0.3, 0.15];
+
+/// The share of the width that the inner paths' noise may take, and the most of them that it is worth.
+const INNER_SHARE: f64 = 0.08;
+pub const MOST_INNER_PATHS: usize = 8_192;
 
 /// The first rule has at most this many exercise steps. What the dual costs on more is known only once it has run.
 const MOST_FIRST_STEPS: usize = 1_600;
@@ -46,8 +54,9 @@ pub struct Outlook {
     pub inner_paths: usize,
     pub sampled: Sizes,
     pub value: f64,
-    /// The parts of the width that more paths do not shrink. The first two make the mean duality gap.
+    /// The parts of the width that more paths do not shrink. The first three make the mean duality gap.
     pub rule_gap: f64,
+    pub inner_gap: f64,
     pub allowance: f64,
     pub stepping_slack: f64,
     /// The power of the training paths by which `rule_gap` falls.
@@ -72,18 +81,22 @@ impl Outlook {
             * kept.sqrt()
             * richer.powf(NOISE_BY_PATHS)
             * (hedged(costs) / hedged(self.costs)).powf(NOISE_BY_STEPS);
-        let inner_paths = planner
-            .settings
-            .inner_paths
-            .unwrap_or(Self::inner_paths(noise, width, costs).max(self.inner_paths / 2));
+        // What the inner paths' noise would add to the gap if there were one of them.
+        let of_one =
+            self.inner_gap * self.inner_paths as f64 * (noise / self.noise.max(f64::MIN_POSITIVE)).powi(2);
+        let needed = ((of_one / (INNER_SHARE * width)) as usize).min(MOST_INNER_PATHS).next_multiple_of(32);
+        let inner_paths =
+            planner.settings.inner_paths.unwrap_or(Self::inner_paths(noise, width, costs).max(needed));
         let shorter_waits = if self.costs.wait > 0.0 { costs.wait / self.costs.wait } else { 0.0 };
+        let of_dates = if self.costs.tiers > 1 { shorter_waits.powf(GAP_BY_WAIT) } else { 1.0 };
         Self {
             level,
             effort,
             costs,
             inner_paths,
             sampled: Sizes::default(),
-            rule_gap: self.rule_gap * richer.powf(self.gap_by_paths),
+            rule_gap: self.rule_gap * richer.powf(self.gap_by_paths) * of_dates,
+            inner_gap: of_one / inner_paths as f64,
             allowance: self.allowance * shorter_waits.powf(planner.trade.allowance_order()),
             stepping_slack: self.stepping_slack * self.costs.fineness / costs.fineness,
             noise,
@@ -96,11 +109,29 @@ impl Outlook {
         }
     }
 
+    /// With the same rule and test paths, and a new dual of more inner paths.
+    pub fn with_inner_paths(&self, inner_paths: usize) -> Self {
+        Self {
+            inner_paths,
+            inner_gap: self.inner_gap * self.inner_paths as f64 / inner_paths as f64,
+            outer_steps: self.outer_steps * self.costs.outer_steps(inner_paths)
+                / self.costs.outer_steps(self.inner_paths),
+            sampled: Sizes { outer_paths: 0, ..self.sampled },
+            ..*self
+        }
+    }
+
+    /// The mean duality gap, and the slack for the bias of stepping.
+    fn floor(&self) -> f64 {
+        self.rule_gap + self.inner_gap + self.allowance + self.stepping_slack
+    }
+
     /// The steps at which the allowance and the bias of stepping take their shares of the width, unless the rule's own
     /// gap fills it. A `fitted` rule keeps its steps where they nearly do.
     pub fn steps_for(&self, planner: &Planner, level: u32, width: f64, fitted: bool) -> Option<Steps> {
         let richer = planner.schedule().effort(level, Steps::FEWEST).size() / self.effort.size();
-        let room = width - self.rule_gap * richer.powf(self.gap_by_paths);
+        let room = (width * (1.0 - INNER_SHARE) - self.rule_gap * richer.powf(self.gap_by_paths))
+            .max(if self.allowance > 0.0 { LEAST_ROOM * width } else { 0.0 });
         let scaled = |steps: f64, factor: f64| {
             let wanted = if fitted && factor < 1.25 { steps } else { steps * factor };
             (wanted.ceil() as usize).max(Steps::FEWEST.time)
@@ -138,10 +169,7 @@ impl Outlook {
     /// More effort is taken to be better unless the samples show otherwise, since one rare path can rule a small sample.
     pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
         let [(gap, error), (other_gap, other_error)] = [self, other].map(|outlook| {
-            (
-                outlook.rule_gap + outlook.allowance + outlook.stepping_slack,
-                outlook.gap_noise / (outlook.sampled.outer_paths.max(1) as f64).sqrt(),
-            )
+            (outlook.floor(), outlook.gap_noise / (outlook.sampled.outer_paths.max(1) as f64).sqrt())
         });
         gap > other_gap + 2.0 * error.hypot(other_error)
             || self.noise > 1.5 * other.noise && gap > 0.8 * other_gap
@@ -151,9 +179,9 @@ impl Outlook {
     /// Where many dates are close to the boundary, it adds in proportion to the root of that.
     pub fn inner_paths(noise: f64, width: f64, costs: Costs) -> usize {
         let for_dense =
-            if costs.wait > 0.0 { (0.6 * noise / width).powi(2).clamp(128.0, 2048.0) } else { 0.0 };
+            if costs.wait > 0.0 { (0.9 * noise / width).powi(2).clamp(128.0, 2048.0) } else { 0.0 };
         let for_tails = if costs.has_heavy_tails { 8.0 } else { 1.0 };
-        ((for_tails * (2.0 * noise / width).clamp(32.0, 512.0)).max(for_dense) as usize).next_power_of_two()
+        ((for_tails * (2.0 * noise / width).clamp(32.0, 512.0)).max(for_dense) as usize).next_multiple_of(32)
     }
 
     /// Nominal seconds to grow the samples to these sizes.
@@ -168,7 +196,7 @@ impl Outlook {
     pub fn sizes(&self, planner: &Planner, width: f64, is_goal: bool) -> Option<Sizes> {
         let limits = &planner.limits;
         let slack = limits.rounding(self.value) + limits.unseen_tail(self.sampled.test_paths.max(1 << 20));
-        let room = width - (self.rule_gap + self.allowance + self.stepping_slack + 2.0 * slack);
+        let room = width - (self.floor() + 2.0 * slack);
         if room < width * if is_goal { 0.03 } else { 0.16 } {
             return None;
         }

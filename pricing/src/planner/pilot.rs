@@ -80,6 +80,7 @@ impl Planner<'_> {
             sampled: Sizes::default(),
             value: pilot.value(),
             rule_gap,
+            inner_gap: 0.0,
             allowance: policy.fit.control.summary.allowance,
             stepping_slack: 0.0,
             gap_by_paths: GAP_BY_PATHS,

@@ -107,6 +107,14 @@ impl Search<'_> {
             }
             let latest = rejected.unwrap_or(outlook);
             let plan = planner.plan(Some(&outlook), &latest, self.budget(), most_bytes);
+            if plan.refit.is_none() && plan.inner_paths != outlook.inner_paths {
+                runner_up = self.narrower(runner_up.into_iter().chain([current.clone()]));
+                (current.expected.inner_paths, current.bounded.samples.gaps) =
+                    (plan.inner_paths, Sample::default());
+                let paths = planner.first_sizes().outer_paths;
+                self.sample(&mut current, Phase::UpperBound, paths, plan.sizes.outer_paths, 0.8)?;
+                continue;
+            }
             if plan.refit.is_none() {
                 if self.grow(&mut current, plan.sizes)? {
                     continue;
@@ -133,8 +141,22 @@ impl Search<'_> {
             }
             runner_up = self.narrower(runner_up.into_iter().chain([other]));
         }
+        if current.bounded.policy.problem.is_exercised_on_ties && planner.reaches_width(&current.bounded) {
+            self.sharpen_price(&mut current)?;
+        }
         let is_fixed = planner.settings.test_paths.or(planner.settings.outer_paths).is_some();
         Ok(self.narrower([current].into_iter().chain(runner_up.filter(|_| !is_fixed))))
+    }
+
+    /// An interval that is mostly allowance needs few test paths, but its price deserves more.
+    fn sharpen_price(&mut self, stage: &mut Stage) -> Result<(), Stopped> {
+        const ERRORS_IN_WIDTH: f64 = 32.0;
+        let outlook = self.measure(stage);
+        let wanted = (ERRORS_IN_WIDTH * outlook.noise / self.planner.goal.width(outlook.value)).powi(2);
+        let affordable = self.spent.min(self.budget() / 2.0) / (outlook.test_steps * outlook.costs.path_step);
+        let test_paths = (wanted.min(affordable) as usize).next_multiple_of(TEST_BLOCK);
+        let paths = self.planner.fixed_or(Sizes { test_paths, ..outlook.sampled }).test_paths;
+        self.sample(stage, Phase::LowerBound, paths, paths, 1.0).map(drop)
     }
 
     fn narrower(&self, stages: impl Iterator<Item = Stage>) -> Option<Stage> {
@@ -162,6 +184,9 @@ impl Search<'_> {
         if problem.steps() < tiers[0].steps() && !planner.trade.contract.event_times().is_empty() {
             problem.observed = Some(problem.on_finer(tiers[0].clone()).into());
         }
+        if problem.trade.contract.exercise().is_american() {
+            problem.finest_wait = tiers[tiers.len() - 1].longest_wait();
+        }
         let (paths, clock) =
             (expected.effort.training_paths, self.clock.share(if before.is_some() { 0.7 } else { 0.9 }));
         let fit = expected.effort.estimator.fit(Training {
@@ -186,23 +211,14 @@ impl Search<'_> {
         let sizes = planner.first_sizes();
         self.sample(&mut stage, Phase::LowerBound, sizes.test_paths, plan.sizes.test_paths, 0.4)?;
         let noise = stage.bounded.samples.payoffs.variance().sqrt();
-        stage.expected.inner_paths =
-            planner.settings.inner_paths.unwrap_or(Outlook::inner_paths(noise, plan.width, expected.costs));
+        stage.expected.inner_paths = planner.settings.inner_paths.unwrap_or(
+            Outlook::inner_paths(noise, plan.width, expected.costs).max(if before.is_some() {
+                expected.inner_paths
+            } else {
+                0
+            }),
+        );
         self.sample(&mut stage, Phase::UpperBound, sizes.outer_paths, plan.sizes.outer_paths, 0.8)?;
-        // Halving the inner paths adds about as much to the gap as they add already.
-        let gaps = stage.bounded.samples.gaps;
-        let is_noisy = gaps.companion_mean() - gaps.mean() > 0.3 * plan.width.max(gaps.mean());
-        if is_noisy
-            && planner.settings.inner_paths.is_none()
-            && 20.0 * gaps.work as f64 * expected.costs.path_step < self.budget()
-        {
-            let mut sharper = stage.clone();
-            (sharper.expected.inner_paths, sharper.bounded.samples.gaps) =
-                (4 * stage.expected.inner_paths, Sample::default());
-            if self.sample(&mut sharper, Phase::UpperBound, sizes.outer_paths, plan.sizes.outer_paths, 0.5)? {
-                stage = sharper;
-            }
-        }
         Ok((stage.bounded.samples.payoffs.count() > 0).then_some(stage))
     }
 
@@ -299,8 +315,9 @@ impl Search<'_> {
         outlook.stepping_slack = 2.0 * bounded.samples.stepping_slack(if is_sharp { 1.0 } else { 3.0 });
         if gaps.count() > 0 {
             (outlook.allowance, outlook.gap_noise) = (bounded.allowance().min(gap), gaps.variance().sqrt());
+            outlook.inner_gap = (0.6 * gaps.inner_noise.mean()).clamp(0.0, gap - outlook.allowance);
             (outlook.rule_gap, outlook.outer_steps) =
-                (gap - outlook.allowance, gaps.work as f64 / gaps.count() as f64);
+                (gap - outlook.allowance - outlook.inner_gap, gaps.work as f64 / gaps.count() as f64);
         }
         // Among large rules, one that has gained little on the last promises as little of the next.
         if let Some((size, gap)) =

@@ -13,11 +13,37 @@
 
 use super::Monomials;
 use crate::basis::Design;
+use crate::paths::Problem;
 use crate::regression::least_squares::Accumulator;
 use crate::simd::*;
 
 /// A path with less weight than this many bands is kept by lot and weighted up, but at least one in sixteen is.
 const FULL_WEIGHT: f32 = 0.5;
+
+/// A Gaussian walk that starts on the best boundary for exercise at any time, and is watched once a step, is stopped
+/// beyond it. By smooth pasting that loses the step's carry times the mean squared overshoot, which is 0.82 (Siegmund,
+/// 1979). A little less gives the narrowest intervals.
+const CARRIES_LOST: f32 = 0.7;
+/// A walk that should stop on a tie misses it, and loses about this share of an asset's deviation over the step.
+const DEVIATIONS_LOST: f32 = 0.08;
+
+/// The cash of holding until the next date, plus what it loses because the timeline is coarser than the dates on which the rule
+/// will be asked. The boundary that is fitted to this is the one for those dates.
+pub fn with_finer_dates(problem: &Problem, date: usize, design: &Design, cash: &Column) -> Column {
+    let length = problem.timeline.length(date);
+    if problem.finest_wait >= length {
+        return *cash;
+    }
+    let regained = 1.0 - (problem.finest_wait / length).sqrt() as f32;
+    let deviation = problem.conditions(date).typical_deviation;
+    Column::from_fn(|path| {
+        let lost = match problem.is_exercised_on_ties {
+            true => DEVIATIONS_LOST * deviation * design.scale[path],
+            false => CARRIES_LOST * (design.payoff[path] - design.forward[path]).max(0.0),
+        };
+        cash[path] + regained * lost
+    })
+}
 
 /// Gathers the paths that matter into full blocks, and feeds them to the normal equations of a Newton step.
 pub struct NewtonRows<'a> {

@@ -19,7 +19,7 @@ use crate::paths::Problem;
 use crate::simd::*;
 
 /// Past this a larger martingale costs more, in its fit and at every step, than it saves in paths.
-const MOST_MARTINGALE_TERMS: usize = 260;
+const MOST_MARTINGALE_TERMS: usize = 400;
 
 /// What a date's regression takes for the future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,19 +114,18 @@ impl Control {
         self.monomials.evaluate(&self.dates[date].index, &design.coordinates, &Column::ONE, scratch)
     }
 
-    /// The paths among `asked` that the fitted boundary stops, once `shift` is added to its index.
+    /// The paths among `asked` that the fitted boundary stops.
     pub fn stops(
         &self,
         problem: &Problem,
         date: usize,
         design: &Design,
         asked: u64,
-        shift: f32,
         scratch: &mut Vec<Column>,
     ) -> u64 {
         match asked & problem.undecided(design) {
             0 => 0,
-            open => open & Column::splat(-shift).above(&self.index(date, design, scratch)),
+            open => open & Column::ZERO.above(&self.index(date, design, scratch)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::boundary::NewtonRows;
+use super::boundary::{NewtonRows, with_finer_dates};
 use super::{Control, Summary, Target};
 use crate::basis::Design;
 use crate::math::Streams;
@@ -108,7 +108,7 @@ impl<'a> Batch<'a> {
         let (design, maturity) = (Design::new(&problem.layout), problem.steps());
         let blocks = (0..shard.blocks()).map(|block| {
             let cash = problem.payoff(maturity, shard.states(maturity, block));
-            let allowance = problem.allowance(maturity, shard.states(maturity, block));
+            let allowance = problem.allowance(maturity, shard.states(maturity, block), &[]);
             Block {
                 used: shard.used(block),
                 design: design.clone(),
@@ -293,7 +293,8 @@ impl Sweeper<'_> {
                             _ => control.index(date, &block.design, &mut scratch),
                         };
                         let open = block.used & problem.undecided(&block.design);
-                        rows.offer(&block.design, &block.cash, &index, open, 27 * number + 11 * date);
+                        let holding = with_finer_dates(problem, date, &block.design, &block.cash);
+                        rows.offer(&block.design, &holding, &index, open, 27 * number + 11 * date);
                     }
                 }
                 rows.flush();
@@ -314,12 +315,12 @@ impl Sweeper<'_> {
         let (problem, control, target, clock) = (self.problem, &self.control, self.sweep.target, self.clock);
         self.batches.par_iter_mut().try_for_each_init(Vec::new, |scratch, batch| {
             for (index, block) in batch.blocks.iter_mut().enumerate() {
-                let stops = control.stops(problem, date, &block.design, block.used, 0.0, scratch);
+                let stops = control.stops(problem, date, &block.design, block.used, scratch);
                 if target == Target::Value {
                     block.cash = control.fitted_value(date, &block.design, scratch);
                 }
                 if stops != 0 {
-                    let allowance = problem.allowance(date, batch.shard.states(date, index));
+                    let allowance = problem.allowance(date, batch.shard.states(date, index), &[]);
                     for path in paths_in(stops) {
                         (block.cash[path], block.allowance[path]) =
                             (block.design.payoff[path], allowance[path]);

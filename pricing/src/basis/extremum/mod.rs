@@ -65,9 +65,10 @@ struct Rivals {
     /// Working space, by asset.
     exposures: Vec<Column>,
     product: Vec<Column>,
-    /// The index and the weight of the rival of most weight.
+    /// The index, the weight and the `v` of the rival of most weight.
     runner_up: Column,
     runner_up_weight: Column,
+    runner_up_deviation: Column,
     front_variance: Column,
     front_weight: Column,
 }
@@ -77,6 +78,9 @@ const PRESSURES: usize = 2;
 const FRONT_VOLATILITY: usize = 6;
 const LEADER_VOLATILITY: usize = 7;
 const RIVALS_VOLATILITY: usize = 8;
+
+/// Up to this many unequal assets each have a shock of their own.
+const MOST_SINGLED_OUT: usize = 32;
 
 impl Extremum {
     pub fn new(payoff: &Payoff, orientation: f64, market: &Dynamics) -> Self {
@@ -115,11 +119,13 @@ impl Basis for Extremum {
             nanoseconds: 3.0,
         };
         if self.has_rivals {
-            layout.coordinate_costs = vec![2, 5, 3, 2, 4, 5];
-            layout.shock_costs.extend([2, 3, 3, 3, 4, 4, 4, 4, 4]);
+            layout.coordinate_costs = vec![2, 5, 3, 2, 4, if self.convex { 5 } else { 3 }];
+            layout.shock_costs.extend([2, 3, 3, 3, 4, 4, 4, 4, 4, 3]);
+            let singled_out = if self.alike { 0 } else { self.rivals.weights.len().min(MOST_SINGLED_OUT) };
+            layout.shock_costs.extend(vec![5; singled_out]);
             layout.leading = [MONEYNESS, PRESSURES + 1, PRESSURES + 2];
             layout.nanoseconds =
-                6.0 + self.rivals.weights.len() as f64 * if self.unequal_risks { 2.5 } else { 2.0 };
+                7.5 + self.rivals.weights.len() as f64 * if self.unequal_risks { 3.0 } else { 2.4 };
         }
         if self.unequal_risks {
             layout.coordinate_costs.extend([3, 3, 4]);
@@ -170,7 +176,7 @@ impl Extremum {
             self.weigh_rivals(simd, at, states, transition);
             self.sum_pressures(simd, at, design);
             if !self.convex {
-                self.find_tie(simd, design);
+                self.find_tie(simd, at, design);
             }
             self.measure_front(simd, at, transition, design);
         }
@@ -259,7 +265,7 @@ impl Extremum {
     ) {
         let Rivals { weights, deviations, gaps, .. } = &mut self.rivals;
         let per_root_steps = 1.0 / at.steps_left.sqrt();
-        let (horizon, convexity) = (0.8 * at.horizon, -0.7 * at.steps_left / at.horizon);
+        let (horizon, convexity) = (0.8 * at.horizon, -0.3 * at.steps_left / at.horizon);
         let zero = Lanes::splat(simd, 0.0);
         at.correlations.with_each(simd, &self.leader.index, deviations);
         for (asset, state) in states.iter().enumerate() {
@@ -294,14 +300,19 @@ impl Extremum {
         }
     }
 
+    /// Exercise is near ties, so the shortest pressure counts distances in the fitted steps' deviations, with no drift.
     #[inline(always)]
-    fn find_tie<S: Simd>(&self, simd: S, design: &mut Design) {
+    fn find_tie<S: Simd>(&self, simd: S, at: &Conditions, design: &mut Design) {
+        let decay = -1.5 * if at.shock_unit > 0.0 { at.typical_deviation * at.shock_unit } else { 1.0 };
         for part in 0..PARTS {
-            let mut nearest = Lanes::splat(simd, f32::MAX);
+            let (mut nearest, mut pressure) = (Lanes::splat(simd, f32::MAX), Lanes::splat(simd, 0.0));
             for (gap, v) in self.rivals.gaps.iter().zip(&self.rivals.deviations) {
                 let v = v.load(simd, part);
-                nearest = v.simd_gt(0.0).select((gap.load(simd, part) / v).min(nearest), nearest);
+                let distance = gap.load(simd, part) / (v + 1e-30);
+                nearest = v.simd_gt(0.0).select(distance.min(nearest), nearest);
+                pressure = v.mul_add(exp2_rough((distance * decay).max(-30.0).min(1.0)), pressure);
             }
+            design.coordinates[PRESSURES + 3].store(part, around(pressure, at.typical_deviation));
             // With no rival that could part from the leader, there is no tie to wait for.
             design.tie.store(part, nearest.simd_lt(f32::MAX).select(nearest, Lanes::splat(simd, 0.0)));
         }
@@ -334,6 +345,7 @@ impl Extremum {
             self.rivals.runner_up.store(part, runner_up);
             self.rivals.runner_up_weight.store(part, most);
         }
+        self.rivals.runner_up_deviation = pick(simd, deviations, &self.rivals.runner_up);
     }
 
     /// The *front* is the portfolio of the leader and each rival's `e²`: what the extremum moves like.

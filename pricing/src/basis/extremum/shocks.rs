@@ -1,7 +1,7 @@
 //! The shocks of an option on the maximum or minimum, or on one asset.
 
 use super::*;
-use crate::basis::kernels::{damp, growth, kinks};
+use crate::basis::kernels::{damp, growth, kinks, soft_positive};
 
 impl Extremum {
     /// The leader's shocks are its move, its square, and its kink at the strike. The rivals' follow.
@@ -24,10 +24,59 @@ impl Extremum {
             shocks[2].store(part, price * at_strike.load(simd, part));
         }
         if self.has_rivals {
-            self.rival_shocks(simd, at, transition, shocks);
+            let (together, [odd, singles @ ..]) = shocks[3..].split_at_mut(9) else { unreachable!() };
+            self.rival_shocks(simd, at, transition, together);
+            *odd = self.odd_part(simd, at, transition);
+            self.single_pulls(simd, transition, singles);
         }
         if self.skewed {
             self.damp(simd, at, transition, shocks);
+        }
+    }
+
+    /// `(F(n) − F(−n)) / 2` of a smoothed payoff `F` after the step. Whatever `F` is, that has mean zero, since the noise
+    /// `n` is symmetric; and it holds all the odd Hermite terms of all the assets at once.
+    #[inline(always)]
+    fn odd_part<S: Simd>(&self, simd: S, at: &Conditions, transition: &Transition) -> Column {
+        /// The extremum is smoothed to `τ ln Σ exp(height / τ)`, where `τ` is this share of the runner-up's deviation against
+        /// the leader over the life after the step.
+        const TEMPERATURE: f32 = 0.38;
+        let (root_steps, mut odd) = ((at.steps_left - 1.0).max(0.04).sqrt(), Column::ZERO);
+        for part in 0..PARTS {
+            let own = self.leader.noise.load(simd, part);
+            let pair = self.rivals.runner_up_deviation.load(simd, part).max(0.03 * at.typical_deviation);
+            let temperature = pair * (TEMPERATURE * root_steps);
+            let (per_gap, mut sums) = (LOG2_E / temperature, [Lanes::splat(simd, 1e-30); 2]);
+            let per_gain = per_gap * self.orientation;
+            for (noise, gap) in transition.noise.iter().zip(&self.rivals.gaps) {
+                let (gain, gap) = ((noise.load(simd, part) - own) * per_gain, gap.load(simd, part) * per_gap);
+                sums[0] += exp2_rough((gain - gap).max(-99.0).min(99.0));
+                sums[1] += exp2_rough((-gain - gap).max(-99.0).min(99.0));
+            }
+            // Money is in units of the leader's price.
+            let strike = exp(self.leader.strike_gap.load(simd, part));
+            let width = self.leader.deviation.load(simd, part) * root_steps * strike.min(2.0);
+            let mut payoffs = [own, -own];
+            for (payoff, sum) in payoffs.iter_mut().zip(sums) {
+                let price = exp(ln(sum).mul_add(temperature * self.orientation, *payoff));
+                *payoff = soft_positive((price - strike) * self.right, width);
+            }
+            odd.store(part, (payoffs[0] - payoffs[1]) * self.leader.price.load(simd, part) * 0.5);
+        }
+        odd
+    }
+
+    /// Each of the first few assets' own move against the leader, which makes up for what the weights miss of unequal assets.
+    #[inline(always)]
+    fn single_pulls<S: Simd>(&self, simd: S, transition: &Transition, shocks: &mut [Column]) {
+        for part in 0..PARTS {
+            let share = self.leader.price.load(simd, part) / self.rivals.front_weight.load(simd, part);
+            for ((shock, noise), weight) in shocks.iter_mut().zip(&transition.noise).zip(&self.rivals.weights)
+            {
+                let (pull, weight) =
+                    (noise.load(simd, part) - self.leader.noise.load(simd, part), weight.load(simd, part));
+                shock.store(part, pull * weight * weight * share);
+            }
         }
     }
 
@@ -57,14 +106,14 @@ impl Extremum {
         let (zero, typical) = (Lanes::splat(simd, 0.0), at.typical_deviation);
         let per_reach = 1.0 / (at.steps_left.sqrt() * typical);
         let (mut overtaking, pair_deviation) =
-            (pick(simd, noise, &self.rivals.runner_up), pick(simd, deviations, &self.rivals.runner_up));
+            (pick(simd, noise, &self.rivals.runner_up), &self.rivals.runner_up_deviation);
         for part in 0..PARTS {
             overtaking.store(
                 part,
                 (overtaking.load(simd, part) - self.leader.noise.load(simd, part)) * self.orientation,
             );
         }
-        let at_tie = kinks(simd, &overtaking, &pick(simd, gaps, &self.rivals.runner_up), &pair_deviation);
+        let at_tie = kinks(simd, &overtaking, &pick(simd, gaps, &self.rivals.runner_up), pair_deviation);
         for part in 0..PARTS {
             let (own, price) = (self.leader.noise.load(simd, part), self.leader.price.load(simd, part));
             let own_variance =
@@ -114,7 +163,7 @@ impl Extremum {
                 at_tie.load(simd, part) * price,
                 overtaking.load(simd, part) * weight * weight * shares[1],
             ];
-            for (shock, value) in shocks[3..].iter_mut().zip(rivals) {
+            for (shock, value) in shocks.iter_mut().zip(rivals) {
                 shock.store(part, value);
             }
         }

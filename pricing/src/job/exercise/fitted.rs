@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::{SAME_TIME, may_exercise, nearest, payoff};
 use crate::bounds::Policy;
 use crate::contract::Trade;
-use crate::methods::{Query, Shift, Training};
+use crate::methods::{Query, Training};
 use crate::model::Start;
 use crate::paths::{Problem, Stepper};
 use crate::planner::Effort;
@@ -199,7 +199,7 @@ fn read(Policy { problem, fit }: &Policy, states: &[State], clock: Clock) -> Res
                         states: &columns,
                         design,
                         asked: first_paths(block.len()),
-                        shift: Shift::default(),
+                        carries: 0.0,
                     },
                     &mut scratch,
                 ),
