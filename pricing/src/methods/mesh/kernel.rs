@@ -12,6 +12,9 @@ pub const TILE: usize = 4;
 
 /// Relative weights are clamped to `2^±RANGE`, clear of overflow and of slow subnormal numbers.
 const RANGE: f32 = 60.0;
+/// While a target's `|y|²` is under this, `|x|² − 2x·y + |y|²` loses less than about 1e-4 to rounding. That takes one
+/// operation an axis where differences take two, which counts on a CPU whose additions share ports with its products.
+const NEAR: f32 = 512.0;
 
 /// Whitened nodes: block after block, a column an axis.
 pub struct NodeSet {
@@ -45,6 +48,8 @@ impl NodeSet {
 pub struct Tile {
     /// By block of sources.
     weights: Vec<[Column; TILE]>,
+    /// `|x|²`, by block of sources.
+    squares: Vec<Column>,
     /// By axis.
     targets: Vec<[f32; TILE]>,
     sums: [f32; TILE],
@@ -57,6 +62,10 @@ impl Tile {
         let weights = vec![[Column::ZERO; TILE]; sources.count.div_ceil(BLOCK)];
         Self {
             weights,
+            squares: sources
+                .blocks()
+                .map(|block| block.iter().fold(Column::ZERO, |sum, x| sum + *x * *x))
+                .collect(),
             targets: vec![[0.0; TILE]; sources.rank],
             sums: [1.0; TILE],
             log_densities: [0.0; TILE],
@@ -102,26 +111,45 @@ impl Tile {
                 own[target] = sources.metric.exponent(simd, block, node % BLOCK / LANES, y)[node % LANES];
             }
         }
-        // Distances first and exponentials after, so that each loop fits the registers.
+        let squares: [f32; TILE] =
+            std::array::from_fn(|target| self.targets.iter().map(|y| y[target] * y[target]).sum());
+        let is_near = euclidean && squares.iter().all(|square| *square < NEAR);
+        if is_near {
+            self.targets.iter_mut().for_each(|y| *y = y.map(|y| 2.0 * y));
+        }
+        // Exponents first and exponentials after, so that each loop fits the registers.
         let mut sums = [Lanes::splat(simd, 0.0); TILE];
-        for (block, weights) in sources.blocks().zip(&mut self.weights) {
+        for ((block, weights), square) in sources.blocks().zip(&mut self.weights).zip(&self.squares) {
             for part in 0..PARTS {
-                let mut distances = [Lanes::splat(simd, 0.0); TILE];
-                if !euclidean {
-                    for (target, distance) in distances.iter_mut().enumerate() {
-                        *distance = sources.metric.exponent(simd, block, part, |j| self.targets[j][target]);
+                let mut exponents = [Lanes::splat(simd, 0.0); TILE];
+                if is_near {
+                    for target in 0..TILE {
+                        exponents[target] = (own[target] - squares[target]) - square.load(simd, part);
+                    }
+                    for (axis, doubled) in block.iter().zip(&self.targets) {
+                        for target in 0..TILE {
+                            exponents[target] =
+                                axis.load(simd, part).mul_add(doubled[target], exponents[target]);
+                        }
+                    }
+                } else if euclidean {
+                    for target in 0..TILE {
+                        exponents[target] = Lanes::splat(simd, own[target]);
+                    }
+                    for (axis, tile) in block.iter().zip(&self.targets) {
+                        for target in 0..TILE {
+                            let difference = axis.load(simd, part) - tile[target];
+                            exponents[target] = difference.mul_add(-difference, exponents[target]);
+                        }
                     }
                 } else {
-                    for (axis, tile) in block.iter().zip(&self.targets) {
-                        let x = axis.load(simd, part);
-                        for target in 0..TILE {
-                            distances[target] =
-                                (x - tile[target]).mul_add(x - tile[target], distances[target]);
-                        }
+                    for (target, exponent) in exponents.iter_mut().enumerate() {
+                        *exponent = own[target]
+                            - sources.metric.exponent(simd, block, part, |j| self.targets[j][target]);
                     }
                 }
                 for target in 0..TILE {
-                    weights[target].store(part, (own[target] - distances[target]).max(-RANGE).min(RANGE));
+                    weights[target].store(part, exponents[target].max(-RANGE).min(RANGE));
                 }
             }
             for target in 0..TILE {
@@ -283,7 +311,7 @@ mod tests {
 
     #[test]
     fn sums_match_f64_even_where_f32_densities_underflow() {
-        for ((rank, spread), level) in [(1, 3.0), (5, 1.0), (300, 0.1)]
+        for ((rank, spread), level) in [(1, 3.0), (2, 15.0), (5, 1.0), (300, 0.1)]
             .into_iter()
             .flat_map(|case| levels().into_iter().map(move |l| (case, l)))
         {
