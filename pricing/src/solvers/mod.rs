@@ -12,6 +12,7 @@ mod fourier;
 mod integral;
 mod pde;
 
+pub use finite_differences::{Extrapolations, Grid};
 pub use pde::{Grids, Reading, Refined};
 
 use crate::contract::{Sensitivities, Shape, Vanilla};
@@ -124,28 +125,10 @@ fn heston(option: Vanilla) -> Option<Heston> {
     }
 }
 
-/// A value from coarser grids and from finer ones. Their difference is about the error of the first.
-pub type Extrapolations = [f64; 2];
-
-/// The nodes and steps that `pde` lays for one option.
-pub trait Grid {
-    /// Whether today's nodes are close enough around these spots.
-    fn resolves(&self, option: Vanilla, spots: &[f64]) -> bool;
-
-    /// The value of holding at each of the spots. The option's market may differ from the grid's, but not in its
-    /// spots or dates.
-    fn values(
-        &self,
-        option: Vanilla,
-        spots: &[Vec<f64>],
-        clock: Clock,
-    ) -> Result<Vec<Extrapolations>, Stopped>;
-}
-
 /// With `at_spot`, it need serve today's spots alone.
 pub fn grid(option: Vanilla, at_spot: bool, clock: Clock) -> Result<Box<dyn Grid>, Stopped> {
     Ok(match option.market.factors() {
-        1 => Box::new(pde::Line::new(option, at_spot, clock)?),
-        _ => Box::new(adi::Plane::new(option)),
+        1 => Box::new(if at_spot { Grids::new(option, clock)?.0 } else { Grids::around_spot(option) }),
+        _ => Box::new(adi::Plan::for_today(option)),
     })
 }

@@ -228,6 +228,12 @@ fn five_thousand_dates_are_all_but_american() {
 }
 
 #[test]
+fn the_loss_to_dense_dates_goes_as_their_gap() {
+    let loss = |dates| 6.93218913 - price(&put(Exercise::Count(dates)).by(Method::Pde).within(2e-5)).price;
+    assert!((loss(500) / loss(2000) - 4.0).abs() < 0.1, "{} and {}", loss(500), loss(2000));
+}
+
+#[test]
 fn greeks_match_differences_of_quantlibs_prices() {
     let at_the_money = option(Put, 1.0, AMERICAN, 0.05, asset(100.0, 0.25, 0.01));
     assert_within_a_third_of_a_percent(

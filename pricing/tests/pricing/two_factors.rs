@@ -112,6 +112,13 @@ fn american_heston_puts_match_ikonen_and_toivanens_table() {
 }
 
 #[test]
+fn two_thousand_dates_under_heston_are_all_but_american() {
+    // The American is worth 0.795977, and dates Δ apart lose at most rKΔ of that.
+    let request = single(Put, 10.0, 0.25, Count(2000), 0.1, heston(10.0, 0.0, [0.25, 5.0, 0.16, 0.9, 0.1]));
+    assert_holds(&request.by(Method::Pde).within(1e-3), 0.795977, 1.25e-4);
+}
+
+#[test]
 fn two_assets_match_a_tensor_grid() {
     let halves = || Basket(vec![0.5, 0.5]);
     for (right, on, maturity, rate, assets, correlation, value) in [

@@ -2,7 +2,7 @@
 
 use super::axis::Axis;
 use super::frame::{Frame, Point, dot};
-use super::plan::{NO_PAYMENTS, Payment, Stage};
+use super::plan::{NO_PAYMENTS, Payment, Stage, mean_variance};
 use super::step::{Field, Operator, Stencil, Stepper};
 use crate::contract::{Shape, Vanilla};
 use crate::simd::*;
@@ -199,28 +199,44 @@ impl<'a> March<'a> {
 
     /// `V = max(V, payoff)`. A kink is corrected along the axis that crosses it more steeply.
     fn exercise(&mut self, stage: &Stage) {
-        let (frame, columns) = (self.frame, self.columns());
-        let [of_x, of_y] = frame.plan.loadings.map(|row| frame.covariance(row, row, stage.start, stage.end));
-        let variances = [of_x, if frame.heston.is_some() { f64::MAX } else { of_y }];
+        let (columns, variances) = (self.columns(), self.variances(stage));
         let (gains, values) = (&mut self.payoffs[..], &mut self.values[..]);
         for (gain, value) in gains.iter_mut().zip(&mut *values) {
             *gain -= *value;
             *value += gain.max(0.0);
         }
         for i in 1..self.axes[0].nodes.len() - 1 {
-            for j in 1..self.axes[1].nodes.len() - 1 {
-                let node = i * columns + j;
-                let jumps =
-                    [columns, 1].map(|stride| (gains[node + stride] - gains[node - stride]).abs() / 2.0);
-                if gains[node].abs() < jumps[0].max(jumps[1]) {
-                    let axis = usize::from(jumps[1] > jumps[0]);
-                    let (share, by_cell) =
-                        (gains[node].abs() / jumps[axis], 2.0 * self.curvatures[axis][0][[i, j][axis]]);
-                    values[node] += (1.0 - share)
-                        * missed_kink(jumps[axis], share, variances[axis] * by_cell, stage.american);
+            let [below, row, above] = [i - 1, i, i + 1].map(|i| &gains[i * columns..][..variances.len()]);
+            for j in 1..variances.len() - 1 {
+                let jumps = [(above[j] - below[j]).abs() / 2.0, (row[j + 1] - row[j - 1]).abs() / 2.0];
+                let jump = if jumps[1] > jumps[0] { jumps[1] } else { jumps[0] };
+                if row[j].abs() < jump {
+                    // The variance across the kink, in cells.
+                    let across = |axis: usize| {
+                        let by_cell = 2.0 * self.curvatures[axis][0][[i, j][axis]];
+                        variances[j][axis] * by_cell * (jumps[axis] / jump).powi(2)
+                    };
+                    let share = row[j].abs() / jump;
+                    values[i * columns + j] +=
+                        (1.0 - share) * missed_kink(jump, share, across(0) + across(1), stage.american);
                 }
             }
         }
+    }
+
+    /// By node of y, the variances of x and y over a stage.
+    fn variances(&self, stage: &Stage) -> Vec<[f64; 2]> {
+        let (frame, nodes) = (self.frame, &self.axes[1].nodes);
+        let Some(heston @ Heston { vol_of_vol, correlation, .. }) = frame.heston else {
+            return vec![
+                frame.plan.loadings.map(|row| frame.covariance(row, row, stage.start, stage.end));
+                nodes.len()
+            ];
+        };
+        let removed = -frame.plan.loadings[0][1] * vol_of_vol;
+        let shares = [1.0 - removed * (2.0 * correlation - removed), vol_of_vol * vol_of_vol];
+        let total = mean_variance(heston, stage.end - stage.start);
+        nodes.iter().map(|variance| shares.map(|share| share * total(*variance))).collect()
     }
 
     /// From `end` back to `start`.

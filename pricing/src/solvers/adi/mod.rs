@@ -14,15 +14,13 @@ mod greeks;
 mod march;
 mod plan;
 mod step;
-mod values;
 
 pub use continuation::continuation;
 use frame::{Frame, Point};
 use march::{March, Reading};
-use plan::Plan;
-pub use values::Plane;
+pub use plan::Plan;
 
-use super::finite_differences::{Limits, check, extrapolate};
+use super::finite_differences::{Grid, Limits, check, extrapolate};
 use super::{Solution, Wanted, formula, heston};
 use crate::Stopped;
 use crate::contract::Vanilla;
@@ -41,7 +39,7 @@ pub fn solve(
     wanted: Wanted,
     clock: Clock,
 ) -> Result<Solution, Stopped> {
-    let (plan, limits) = (Plan::new(option, 0.0, today(option)), Limits::of(option));
+    let (plan, limits) = (Plan::for_today(option), Limits::of(option));
     // What no fineness removes: the ends of the grid, and the floors under the assets.
     let least_error = 2e-9 * limits.cap.min(option.payoff.size(&option.market.spots())) + plan.floor_error;
     let (mut readings, mut solution, mut exercised) = (vec![], Solution::new(0.0, 0.0, None), false);
@@ -81,7 +79,7 @@ pub fn cost(option: Vanilla, relative_width: f64, greeks: bool) -> (f64, usize) 
     const SECONDS_A_NODE: f64 = 4.5e-9;
     /// Steps that take as long as a dividend, and as an exercise date.
     const EVENTS: [usize; 2] = [12, 1];
-    let plan = Plan::new(option, 0.0, today(option));
+    let plan = Plan::for_today(option);
     let events: usize = plan.stages.iter().map(|stage| EVENTS[usize::from(!stage.drops())]).sum();
     let seconds = |fineness: usize| {
         let (nodes, steps) = plan.size(fineness);
@@ -100,9 +98,31 @@ pub fn cost(option: Vanilla, relative_width: f64, greeks: bool) -> (f64, usize) 
     )
 }
 
-fn today(option: Vanilla) -> Point {
-    let assets = &option.market.assets;
-    [assets[0].spot, heston(option).map_or_else(|| assets[1].spot, |heston| heston.variance)]
+impl Grid for Plan {
+    fn resolves(&self, option: Vanilla, spots: &[f64]) -> bool {
+        continuation::resolves(&Frame::new(option, self), 0.0, state(option, spots))
+    }
+
+    fn finenesses(&self) -> [usize; 2] {
+        [2, 3]
+    }
+
+    fn values_at(
+        &self,
+        fineness: usize,
+        option: Vanilla,
+        spots: &[Vec<f64>],
+        clock: Clock,
+    ) -> Result<Vec<f64>, Stopped> {
+        let (frame, stage) = (Frame::new(option, self), &self.stages[self.stages.len() - 1]);
+        let march = March::run(&frame, fineness, || clock.check(), |_, _, _, _| {})?;
+        Ok(spots.iter().map(|spots| march.read(stage, 0.0, state(option, spots)).value).collect())
+    }
+}
+
+/// With these spots, and the market's own variance if it is Heston's.
+fn state(option: Vanilla, spots: &[f64]) -> Point {
+    [spots[0], heston(option).map_or_else(|| spots[1], |heston| heston.variance)]
 }
 
 /// Solves one grid, and reads it in today's state.
@@ -114,7 +134,7 @@ fn read(
 ) -> Result<Reading, Stopped> {
     let frame = Frame::new(option, plan);
     let march = March::run(&frame, fineness, check, |_, _, _, _| {})?;
-    Ok(march.read(&plan.stages[plan.stages.len() - 1], 0.0, today(option)))
+    Ok(march.read(&plan.stages[plan.stages.len() - 1], 0.0, state(option, &option.market.spots())))
 }
 
 /// The extrapolation of a quantity at one level.

@@ -5,7 +5,7 @@ use super::frame::{Frame, Point, dot};
 use crate::contract::{Shape, Vanilla};
 use crate::market::AssetDynamics;
 use crate::math::normal::cdf;
-use crate::solvers::finite_differences::{Span, spans};
+use crate::solvers::finite_differences::{Span, Steps, spans};
 use crate::solvers::heston;
 use crate::{Heston, Right};
 
@@ -40,8 +40,7 @@ pub struct Stage {
     pub dividends: [Payment; 2],
     /// The share of each forward that earlier dividends have left.
     pub kept: [f64; 2],
-    /// At a fineness of 1.
-    steps: usize,
+    steps: Steps,
 }
 
 impl Stage {
@@ -51,7 +50,7 @@ impl Stage {
 
     /// The start and the end of each step, from the last. Steps are even in `√(end − t)`, so the first ones damp a kink.
     pub fn steps(&self, fineness: usize) -> impl Iterator<Item = (f64, f64)> {
-        let (count, &Self { start, end, .. }) = (self.steps * fineness, self);
+        let (count, &Self { start, end, .. }) = (self.steps.at(fineness), self);
         let time = move |k: usize| {
             if k == count { start } else { end - (end - start) * (k as f64 / count as f64).powi(2) }
         };
@@ -93,13 +92,19 @@ struct Spread {
 }
 
 impl Plan {
+    pub fn for_today(option: Vanilla) -> Self {
+        Self::new(option, 0.0, super::state(option, &option.market.spots()))
+    }
+
     pub fn new(option: Vanilla, start: f64, state: Point) -> Self {
         let (mut plan, mut spreads) = (Self { start, state, ..Self::default() }, [Spread::default(); 2]);
-        let (paid, maturity) = (plan.add_stages(option), option.market.maturity);
+        let curves = option.market.assets.iter().filter(|asset| asset.volatility.is_lognormal());
+        let cuts = curves.clone().flat_map(|asset| asset.variance.sharpest_breaks(4)).collect();
+        let spans = spans(option, start, cuts);
+        let (paid, maturity) = (plan.add_stages(option, &spans), option.market.maturity);
         for (i, asset) in option.market.assets.iter().enumerate() {
             let variance = heston(option).map_or(asset.variance.between(start, maturity), |heston| {
-                let span = memory(heston.mean_reversion, maturity - start);
-                state[1] * span + heston.long_variance * (maturity - start - span)
+                mean_variance(heston, maturity - start)(state[1])
             });
             let (deviation, kept) = (variance.max(1e-14).sqrt(), (1.0 - paid[i]).max(LEAST_KEPT));
             // About the chance that the dividends take the whole price.
@@ -115,24 +120,25 @@ impl Plan {
             Some(heston) => plan.space_heston(option, heston, spreads[0]),
             None => plan.space_assets(option, spreads),
         };
-        for stage in &mut plan.stages {
-            let share = (stage.end - stage.start) / (maturity - start);
-            stage.steps = stage.steps.max((steps.min(MOST_STEPS) * share).round() as usize);
+        for (stage, span) in plan.stages.iter_mut().rev().zip(&spans) {
+            let by_time = (span.end - span.start) / (maturity - start);
+            let by_variance = |asset: &AssetDynamics| {
+                asset.variance.between(span.start, span.end) / asset.variance.between(start, maturity)
+            };
+            let share = curves.clone().map(by_variance).fold(by_time, f64::max).min(1.0);
+            let (usual, hard) =
+                (STEPS[usize::from(span.american)] * share.sqrt(), steps.min(MOST_STEPS) * by_time);
+            // A ridge is a kink that every exercise date renews, so its value depends on the whole law of a step.
+            let shared = span.shared_step(hard.max(4.0 * share)).filter(|_| !plan.has_ridge);
+            stage.steps = shared.unwrap_or(Steps::new((usual - 0.2).ceil().max(hard.round())));
         }
         plan
     }
 
     /// Returns the share of each forward that cash dividends take.
-    fn add_stages(&mut self, option: Vanilla) -> [f64; 2] {
+    fn add_stages(&mut self, option: Vanilla, spans: &[Span]) -> [f64; 2] {
         let (market, now, mut paid, mut left) = (option.market, self.start, [0.0f64; 2], [1.0f64; 2]);
-        let curves = market.assets.iter().filter(|asset| asset.volatility.is_lognormal());
-        let cuts = curves.clone().flat_map(|asset| asset.variance.sharpest_breaks(4)).collect();
-        for Span { start, end, exercise, american } in spans(option, now, cuts) {
-            let share = |asset: &AssetDynamics| {
-                asset.variance.between(start, end) / asset.variance.between(now, market.maturity)
-            };
-            let share = curves.clone().map(share).fold((end - start) / (market.maturity - now), f64::max);
-            let steps = (STEPS[usize::from(american)] * share.min(1.0).sqrt() - 0.2).ceil().max(1.0) as usize;
+        for &Span { start, end, exercise, american, .. } in spans {
             let (kept, mut dividends) =
                 ([0, 1].map(|i| left[i] * (1.0 - paid[i]).max(LEAST_KEPT)), NO_PAYMENTS);
             for (i, asset) in market.assets.iter().enumerate() {
@@ -146,7 +152,15 @@ impl Plan {
                     paid[i] += dividends[i].cash / (self.state[i] * left[i] * growth.exp());
                 }
             }
-            self.stages.push(Stage { start, end, exercise, american, dividends, kept, steps });
+            self.stages.push(Stage {
+                start,
+                end,
+                exercise,
+                american,
+                dividends,
+                kept,
+                steps: Steps::new(1.0),
+            });
         }
         self.stages.reverse();
         paid
@@ -281,8 +295,14 @@ impl Plan {
     /// The nodes, and the steps, at this fineness.
     pub fn size(&self, fineness: usize) -> (usize, usize) {
         let nodes = self.spacings.map(|spacing| (spacing.cells().1 * fineness + 1).next_multiple_of(8));
-        (nodes[0] * nodes[1], fineness * self.stages.iter().map(|stage| stage.steps).sum::<usize>())
+        (nodes[0] * nodes[1], self.stages.iter().map(|stage| stage.steps.at(fineness)).sum())
     }
+}
+
+/// Gives the mean of `∫v` over these years, from any first `v`.
+pub fn mean_variance(heston: Heston, years: f64) -> impl Fn(f64) -> f64 {
+    let span = memory(heston.mean_reversion, years);
+    move |variance| variance * span + heston.long_variance * (years - span)
 }
 
 /// `(1 − e^(−κt))/κ`

@@ -13,10 +13,9 @@ use std::ops::{Deref, DerefMut};
 
 use crate::simd::double::{DOUBLES, Doubles, Octet};
 use crate::simd::*;
+use crate::solvers::finite_differences::NOTHING;
 
 const THETA: f64 = 1.0 / 3.0;
-/// Added to each right-hand side, to keep the tails of the grid from slow subnormal numbers.
-const NOTHING: f64 = 1e-100;
 
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]

@@ -21,7 +21,7 @@ const MOMENT: f64 = 1e-6;
 pub fn continuation(option: Vanilla, states: &[(f64, f64)], clock: Clock) -> Result<Vec<f64>, Stopped> {
     let frame = Frame::new(option);
     let plan = Plan::for_all_states(&frame);
-    let fineness = (WORK / plan.size().1).isqrt().clamp(4, MOST_FINENESS);
+    let fineness = (WORK / plan.size(1).1).isqrt().clamp(4, MOST_FINENESS);
     let mut order: Vec<usize> =
         (0..states.len()).filter(|&i| states[i].0 < option.market.maturity - SAME_TIME).collect();
     order.sort_by(|&a, &b| states[b].0.total_cmp(&states[a].0));

@@ -69,7 +69,7 @@ pub fn of_holding(
         |coarse: Moves, fine: Moves| std::array::from_fn(|k| extrapolate(coarse[k], fine[k], 2.0));
     let mut coarse = moves(1)?;
     let mut best: Moves = extrapolated(moves(0)?, coarse);
-    let affordable = |level: &usize| *level < readings.len() || plan.size().1 << (2 * level) <= MOST_WORK;
+    let affordable = |level: &usize| *level < readings.len() || plan.size(1 << level).1 <= MOST_WORK;
     for level in (LEAST_LEVEL..).take_while(affordable) {
         let fine = match moves(level) {
             Err(Stopped::OutOfTime) => break,

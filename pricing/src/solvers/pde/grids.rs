@@ -1,19 +1,26 @@
-//! The coarsest grids, for searches that take many prices and need few of them to be accurate.
+//! One plan's grids, kept for many values: those of scenarios, and those of searches that need few to be accurate.
 
-use super::NESTED_GRIDS;
 use super::frame::Frame;
-use super::plan::Plan;
-use super::today::Reading;
+use super::march::March;
+use super::plan::{Plan, deviation};
+use super::today::{self, Reading};
 use crate::Stopped;
 use crate::contract::Vanilla;
-use crate::solvers::finite_differences::extrapolate;
+use crate::solvers::finite_differences::{Grid, extrapolate};
 use crate::watch::Clock;
 
 /// A price that the search could not use at this level is not worth a finer one.
 const LAST_LEVEL: usize = 4;
+/// Spots are read within this many deviations over the first stage, for which today's nodes are laid.
+const RESOLVED: f64 = 3.0;
 
 /// Nodes and steps that stay as they are, so that an option's values in nearby markets share their error.
-pub struct Grids(Plan);
+pub struct Grids {
+    plan: Plan,
+    spot: f64,
+    /// Of the spots that they resolve, in logarithms.
+    reach: f64,
+}
 
 /// In the option's unit.
 #[derive(Clone, Copy, Debug)]
@@ -25,19 +32,27 @@ pub struct Refined {
 }
 
 impl Grids {
-    /// With the option's reading on the coarsest.
+    /// For today's spot, with the option's reading on the coarsest.
     pub fn new(option: Vanilla, clock: Clock) -> Result<(Self, Reading), Stopped> {
-        let mut grids = Self(Plan::for_today(&Frame::new(option), 0));
-        let mut reading = grids.read(option, 0, clock)?;
-        if reading.beside_boundary {
-            grids = Self(Plan::for_today(&Frame::new(option), NESTED_GRIDS));
-            reading = grids.read(option, 0, clock)?;
-        }
-        Ok((grids, reading))
+        let frame = Frame::new(option);
+        let (plan, reading) = today::plan(&frame, || clock.check())?;
+        Ok((Self::of(&frame, plan), reading))
+    }
+
+    /// For the spots around today's.
+    pub fn around_spot(option: Vanilla) -> Self {
+        let frame = Frame::new(option);
+        Self::of(&frame, Plan::for_today(&frame, 0))
+    }
+
+    fn of(frame: &Frame, plan: Plan) -> Self {
+        let laid_for =
+            plan.stages.iter().rfind(|stage| stage.layout.is_some()).map_or(0.0, |stage| stage.end);
+        Self { spot: frame.asset.spot, reach: RESOLVED * deviation(frame, laid_for), plan }
     }
 
     pub fn read(&self, option: Vanilla, level: usize, clock: Clock) -> Result<Reading, Stopped> {
-        Reading::take(&Frame::new(option), &self.0, 1 << level, || clock.check())
+        Reading::take(&Frame::new(option), &self.plan, 1 << level, || clock.check())
     }
 
     /// From the option's `coarsest` reading on, until the error is within `tolerance`. With the readings of each level.
@@ -74,5 +89,27 @@ impl Grids {
                 return Ok((Refined { value, error, delta: slope / option.market.assets[0].spot }, readings));
             }
         }
+    }
+}
+
+impl Grid for Grids {
+    fn resolves(&self, _: Vanilla, spots: &[f64]) -> bool {
+        (spots[0] / self.spot).ln().abs() <= self.reach
+    }
+
+    fn finenesses(&self) -> [usize; 2] {
+        [1, 2]
+    }
+
+    fn values_at(
+        &self,
+        fineness: usize,
+        option: Vanilla,
+        spots: &[Vec<f64>],
+        clock: Clock,
+    ) -> Result<Vec<f64>, Stopped> {
+        let frame = Frame::new(option);
+        let march = March::run(&frame, &self.plan, fineness, || clock.check(), |_, _, _| {})?;
+        Ok(spots.iter().map(|spots| march.curve().mean_at(spots[0] / self.spot)[0]).collect())
     }
 }

@@ -1,14 +1,15 @@
 //! Backward induction through the stages of a plan, at one fineness.
 
+use fearless_simd::f64x4;
+
 use super::frame::{Frame, HUGE_VOLATILITY, Line};
 use super::grid::{Curve, GRIDS, Node};
 use super::plan::{Plan, Stage};
 use super::step::{FIRST_STAGE, Side, Step, Stepper};
-use crate::solvers::finite_differences::missed_kink;
+use crate::simd::*;
+use crate::solvers::finite_differences::{NOTHING, missed_kink};
 use crate::{Right, Stopped, Volatility};
 
-/// Stands for a value of zero, and keeps the tails of the grid from slow subnormal numbers.
-pub const NOTHING: f64 = 1e-100;
 /// Nodes to step between looks at the clock.
 const BETWEEN_CHECKS: usize = 1 << 16;
 
@@ -119,28 +120,34 @@ impl<'a> March<'a> {
     fn exercise(&mut self, stage: &Stage, dividends: usize, smooth: bool) {
         let (frame, payoff) = (self.frame, self.frame.payoff(stage.end, dividends));
         let drop = frame.paid[dividends] - frame.paid[stage.paid];
-        let mut last_gains = Node::default();
-        for i in 0..self.y.len() {
-            let (y, held) = (self.y[i], self.values[i]);
-            let gains: Node = std::array::from_fn(|grid| payoff.at((y[grid] - drop).max(0.0)) - held[grid]);
-            self.values[i] = std::array::from_fn(|grid| held[grid] + gains[grid].max(0.0));
-            let crosses: Node = std::array::from_fn(|grid| gains[grid] * last_gains[grid]);
-            if smooth && crosses.iter().fold(false, |any, product| any | (*product < 0.0)) {
-                for grid in (0..GRIDS).filter(|&grid| crosses[grid] < 0.0) {
-                    let (y, width) = (y[grid], y[grid] - self.y[i - 1][grid]);
-                    let variance = match frame.asset.volatility.is_lognormal() {
-                        true => frame.asset.variance.between(stage.start, stage.end),
-                        false => self.local_variance(stage.start, stage.end, y),
-                    };
-                    let jump = gains[grid] - last_gains[grid];
-                    let share = -last_gains[grid] / jump;
-                    let missed =
-                        missed_kink(jump.abs(), share, variance * (y / width).powi(2), stage.american);
-                    self.values[i - 1][grid] += (1.0 - share) * missed;
-                    self.values[i][grid] += share * missed;
+        vectorized!(simd => {
+            let mut last_gains = f64x4::splat(simd, 0.0);
+            for i in 0..self.y.len() {
+                let [y, held] = [&self.y[i], &self.values[i]].map(|node| f64x4::load_array_ref(simd, node));
+                let gains = (y - drop).max(0.0).mul_add(payoff.slope, payoff.intercept) - held;
+                (held + gains.max(0.0)).store_array(&mut self.values[i]);
+                if smooth && (gains * last_gains).simd_lt(0.0).any_true() {
+                    self.correct_kinks(stage, i, last_gains.to_array(), gains.to_array());
                 }
+                last_gains = gains;
             }
-            last_gains = gains;
+        });
+    }
+
+    /// On each grid whose gain from exercise changes its sign in the cell that ends at node `i`.
+    #[cold]
+    fn correct_kinks(&mut self, stage: &Stage, i: usize, last_gains: Node, gains: Node) {
+        for grid in (0..GRIDS).filter(|&grid| gains[grid] * last_gains[grid] < 0.0) {
+            let (y, width) = (self.y[i][grid], self.y[i][grid] - self.y[i - 1][grid]);
+            let variance = match self.frame.asset.volatility.is_lognormal() {
+                true => self.frame.asset.variance.between(stage.start, stage.end),
+                false => self.local_variance(stage.start, stage.end, y),
+            };
+            let jump = gains[grid] - last_gains[grid];
+            let share = -last_gains[grid] / jump;
+            let missed = missed_kink(jump.abs(), share, variance * (y / width).powi(2), stage.american);
+            self.values[i - 1][grid] += (1.0 - share) * missed;
+            self.values[i][grid] += share * missed;
         }
     }
 

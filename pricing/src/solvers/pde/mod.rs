@@ -16,14 +16,12 @@ mod march;
 mod plan;
 mod step;
 mod today;
-mod values;
 
 pub use continuation::continuation;
 use frame::Frame;
 pub use grids::{Grids, Refined};
 use plan::Plan;
 pub use today::Reading;
-pub use values::Line;
 
 use super::finite_differences::{Limits, check};
 use super::{Solution, Wanted};
@@ -36,8 +34,6 @@ const LEAST_LEVEL: usize = 2;
 /// Those ignore the time limit up to this many nodes times steps, which take about 10 ms. The very first always does.
 const QUICK_WORK: usize = 600_000;
 const LAST_LEVEL: usize = 9;
-/// Cuts of an American's life when the spot is beside the exercise boundary. Each halves the cells there.
-const NESTED_GRIDS: usize = 4;
 
 pub fn solve(
     option: Vanilla,
@@ -46,17 +42,10 @@ pub fn solve(
     clock: Clock,
 ) -> Result<Solution, Stopped> {
     let frame = Frame::new(option);
-    let mut plan = Plan::for_today(&frame, 0);
-    let work = plan.size().1;
-    let is_quick = |level: usize| level <= LEAST_LEVEL && work << (2 * level) <= QUICK_WORK;
-    let read = |plan: &Plan, level: usize| {
-        Reading::take(&frame, plan, 1 << level, || check(clock, level == 0 || is_quick(level)))
-    };
-    let mut readings = vec![read(&plan, 0)?];
-    if readings[0].beside_boundary {
-        plan = Plan::for_today(&frame, NESTED_GRIDS);
-        readings[0] = read(&plan, 0)?;
-    }
+    let (plan, coarsest) = today::plan(&frame, || check(clock, true))?;
+    let is_quick = |level: usize| level <= LEAST_LEVEL && plan.size(1 << level).1 <= QUICK_WORK;
+    let read = |level: usize| Reading::take(&frame, &plan, 1 << level, || check(clock, is_quick(level)));
+    let mut readings = vec![coarsest];
 
     let (limits, least_error) = (Limits::of(option), today::least_error(&frame));
     let (value, error, exercised) = loop {
@@ -71,7 +60,7 @@ pub fn solve(
         {
             break (value, error, exercised);
         }
-        match check(clock, is_quick(level + 1)).and_then(|()| read(&plan, level + 1)) {
+        match check(clock, is_quick(level + 1)).and_then(|()| read(level + 1)) {
             Err(Stopped::OutOfTime) => break (value, error, exercised),
             reading => readings.push(reading?),
         }
@@ -93,11 +82,11 @@ pub fn solve(
 pub fn cost(option: Vanilla, relative_width: f64, greeks: bool) -> (f64, usize) {
     const SECONDS_A_NODE: f64 = 1.6e-8;
     const BYTES_A_NODE: usize = 640;
-    let (nodes, work) = Plan::for_today(&Frame::new(option), 0).size();
+    let plan = Plan::for_today(&Frame::new(option), 0);
     // The default width takes the least level, and each further one narrows it about five times.
     let further = (1e-4 / relative_width).log(5.0).ceil().max(0.0) as usize;
     let fineness = 1 << LEAST_LEVEL.saturating_add(further).min(LAST_LEVEL);
     let by_model = if matches!(option.market.assets[0].volatility, Volatility::Local(_)) { 1.6 } else { 1.0 };
-    let squares = fineness * fineness + if greeks { 2 << (2 * LEAST_LEVEL) } else { 0 };
-    (SECONDS_A_NODE * by_model * (work * squares) as f64, BYTES_A_NODE * nodes * fineness.max(32))
+    let work = plan.size(fineness).1 + if greeks { 2 * plan.size(1 << LEAST_LEVEL).1 } else { 0 };
+    (SECONDS_A_NODE * by_model * work as f64, BYTES_A_NODE * plan.size(1).0 * fineness.max(32))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::frame::Frame;
 use super::grid::Layout;
 use crate::Volatility;
-use crate::solvers::finite_differences::{Span, spans};
+use crate::solvers::finite_differences::{Span, Steps, spans};
 
 /// Standard deviations that the nodes cover on each side.
 const REACH: f64 = 7.0;
@@ -57,7 +57,7 @@ struct Piece {
     start: f64,
     /// How far back its end and its start are through the stage, from 0 to 1.
     progress: (f64, f64),
-    steps: usize,
+    steps: Steps,
 }
 
 pub struct Plan {
@@ -148,21 +148,32 @@ impl Plan {
         breaks.sort_by(f64::total_cmp);
         breaks.dedup();
         let mut plan = Self { stages: vec![], pieces: vec![], smooths_kinks };
-        for Span { start, end, exercise, american } in spans(option, 0.0, cuts).into_iter().rev() {
+        for span in spans(option, 0.0, cuts).into_iter().rev() {
+            let Span { start, end, exercise, american, .. } = span;
             let paid = asset.dividends.partition_point(|dividend| dividend.time <= start);
             let drops = asset.dividends.get(paid).is_some_and(|dividend| dividend.time == end);
             let graded = (drops || exercise) && (american || !smooths_kinks);
             let mut stage =
                 Stage { start, end, paid, drops, exercise, american, layout: None, graded, pieces: 0..0 };
             let inside = breaks.partition_point(|t| *t <= start)..breaks.partition_point(|t| *t < end);
-            stage.pieces = plan.divide(frame, &stage, &breaks[inside], steps(&stage));
+            let steps = steps(&stage);
+            // Values that are read at every time need all their steps.
+            let shared = span.shared_step(steps).filter(|_| smooths_kinks);
+            stage.pieces = plan.divide(frame, &stage, &breaks[inside], steps, shared);
             plan.stages.push(stage);
         }
         plan
     }
 
     /// Shares out a stage's steps between its breaks, by time or by variance.
-    fn divide(&mut self, frame: &Frame, stage: &Stage, breaks: &[f64], steps: f64) -> Range<usize> {
+    fn divide(
+        &mut self,
+        frame: &Frame,
+        stage: &Stage,
+        breaks: &[f64],
+        steps: f64,
+        shared: Option<Steps>,
+    ) -> Range<usize> {
         let variance = |start: f64, end: f64| frame.asset.variance.between(start, end);
         let (first, mut end, mut done) = (self.pieces.len(), stage.end, 0.0);
         for &start in breaks.iter().rev().chain([&stage.start]) {
@@ -170,7 +181,7 @@ impl Plan {
             let progress = if stage.graded { back.powf(0.4) } else { back };
             let share =
                 (progress - done).max(variance(start, end) / variance(stage.start, stage.end).max(1e-300));
-            let steps = (share.min(1.0) * steps - 0.1).ceil().max(1.0) as usize;
+            let steps = shared.unwrap_or(Steps::new((share.min(1.0) * steps - 0.1).ceil()));
             self.pieces.push(Piece { start, progress: (done, progress), steps });
             (end, done) = (start, progress);
         }
@@ -180,7 +191,7 @@ impl Plan {
     /// The starts of a stage's steps, falling.
     pub fn times(&self, stage: &Stage, fineness: usize) -> impl Iterator<Item = f64> {
         self.pieces[stage.pieces.clone()].iter().flat_map(move |piece| {
-            let (steps, (from, to)) = (piece.steps * fineness, piece.progress);
+            let (steps, (from, to)) = (piece.steps.at(fineness), piece.progress);
             let inner = (1..steps).map(move |k| {
                 let progress = from + (to - from) * k as f64 / steps as f64;
                 stage.end
@@ -191,17 +202,16 @@ impl Plan {
         })
     }
 
-    /// Of a stage, at a fineness of 1.
-    pub fn steps(&self, stage: &Stage) -> usize {
-        self.pieces[stage.pieces.clone()].iter().map(|piece| piece.steps).sum()
+    pub fn steps(&self, stage: &Stage, fineness: usize) -> usize {
+        self.pieces[stage.pieces.clone()].iter().map(|piece| piece.steps.at(fineness)).sum()
     }
 
-    /// The most nodes at a time, and the sum of the nodes over the steps, at a fineness of 1.
-    pub fn size(&self) -> (usize, usize) {
+    /// The most nodes at a time, and the sum of the nodes over the steps.
+    pub fn size(&self, fineness: usize) -> (usize, usize) {
         let (mut nodes, mut most, mut work) = (0, 0, 0);
         for stage in &self.stages {
-            nodes = stage.layout.map_or(nodes, |layout| layout.cells().1);
-            (most, work) = (most.max(nodes), work + nodes * self.steps(stage));
+            nodes = stage.layout.map_or(nodes, |layout| layout.cells().1 * fineness);
+            (most, work) = (most.max(nodes), work + nodes * self.steps(stage, fineness));
         }
         (most, work)
     }

@@ -3,10 +3,23 @@
 use super::LEAST_LEVEL;
 use super::frame::Frame;
 use super::grid::{Curve, GRIDS};
-use super::march::{March, NOTHING};
+use super::march::March;
 use super::plan::{Plan, deviation};
 use crate::Stopped;
-use crate::solvers::finite_differences::extrapolate;
+use crate::solvers::finite_differences::{NOTHING, extrapolate};
+
+/// Cuts of an American's life when the spot is beside the exercise boundary. Each halves the cells there.
+const NESTED_GRIDS: usize = 4;
+
+/// The plan for today's value, and its coarsest reading. It closes in on an exercise boundary beside the spot.
+pub fn plan(frame: &Frame, check: impl Fn() -> Result<(), Stopped>) -> Result<(Plan, Reading), Stopped> {
+    let with_cuts = |cuts: usize| {
+        let plan = Plan::for_today(frame, cuts);
+        Reading::take(frame, &plan, 1, &check).map(|reading| (plan, reading))
+    };
+    let plain = with_cuts(0)?;
+    if plain.1.beside_boundary { with_cuts(NESTED_GRIDS) } else { Ok(plain) }
+}
 
 /// One solve, read at today's spot.
 #[derive(Clone, Copy)]
@@ -110,7 +123,7 @@ pub fn least_error(frame: &Frame) -> f64 {
 pub fn missed_peak(frame: &Frame, plan: &Plan, fineness: usize) -> f64 {
     let american = plan.stages.iter().filter(|stage| stage.american);
     let peaks = american.map(|stage| {
-        let step = 2.0 * (stage.end - stage.start) / (plan.steps(stage) * fineness) as f64;
+        let step = 2.0 * (stage.end - stage.start) / plan.steps(stage, fineness) as f64;
         let [rate, _, drift] = frame.carry(stage.start, stage.end);
         if drift * step < deviation(frame, stage.end)
             || !stage.may_pass(frame, |spot| frame.cost_of_waiting(0.0, spot))
