@@ -2,6 +2,7 @@
 
 use super::{Engine, Job};
 use crate::contract::Vanilla;
+use crate::methods::SampledMethod;
 use crate::solvers::{Solution, Solver, Wanted, formula};
 use crate::watch::Clock;
 use crate::{Interval, IntervalKind, Method, Risk, Stopped, Timings, Valuation, Watch};
@@ -31,6 +32,14 @@ impl Job {
         let clock = Clock::new(watch, request.accuracy.time_limit.mul_f64(0.99));
         let (solution, method) = self.solve(|value| self.numerical_width(value), clock)?;
         watch.check()?;
+        if method == Method::Integral
+            && !self.is_certified(&solution)
+            && self.planner(SampledMethod::Ls).check().is_ok()
+        {
+            let mut valuation = self.price_by_sampling(SampledMethod::Ls, watch)?;
+            valuation.warnings.extend(self.note_of_another_method(valuation.method));
+            return Ok(valuation);
+        }
         let Solution { value, error, .. } = solution;
         let converged = self.route.formula.is_some() || 2.0 * error <= self.numerical_width(value);
         let mut warnings = vec![];
@@ -39,9 +48,7 @@ impl Job {
                 "the value is known exactly, so nothing was sampled and the settings had no effect".into(),
             );
         }
-        if request.method == Method::Integral && method == Method::Pde {
-            warnings.push("integral found no boundary that it could certify, so pde gave the price".into());
-        }
+        warnings.extend(self.note_of_another_method(method));
         if !converged {
             let cause = match clock.check() {
                 Ok(()) => format!("it is finer than {} can certify", method.name()),
@@ -65,7 +72,7 @@ impl Job {
             lower_bound: None,
             upper_bound: None,
             in_sample_estimate: None,
-            greeks: self.with_risk(solution.sensitivities, clock)?,
+            greeks: self.with_risk(solution, clock)?,
             scenarios: vec![],
             converged,
             warnings,
@@ -78,7 +85,17 @@ impl Job {
         Ok(valuation)
     }
 
-    /// With the method that repeats it.
+    /// Where `integral` misses even the default width, its error estimate is in doubt, and another method takes over.
+    fn is_certified(&self, solution: &Solution) -> bool {
+        2.0 * solution.error <= self.default_width(solution.value)
+    }
+
+    fn note_of_another_method(&self, used: Method) -> Option<String> {
+        (self.request.method == Method::Integral && used != Method::Integral)
+            .then(|| format!("integral could not certify its result, so {} gave the price", used.name()))
+    }
+
+    /// With the method that repeats it. The solution is not certified where only sampling could take over.
     pub(super) fn solve(
         &self,
         width: impl Fn(f64) -> f64,
@@ -94,11 +111,10 @@ impl Job {
             by_yield: self.trade.is_geometric_mean(),
             by_pair: self.request.risk.contains(&Risk::Correlation),
         };
-        // Where even the default width is missed, the boundary is in doubt.
         let narrower = |value| width(value).min(self.default_width(value));
         if self.route.engine == Engine::Solver(Solver::Integral)
             && let Some(solution) = Solver::Integral.solve(option, narrower, wanted, clock)?
-            && 2.0 * solution.error <= self.default_width(solution.value)
+            && (self.is_certified(&solution) || Solver::Pde.obstacle(option).is_some())
         {
             return Ok((solution, Method::Integral));
         }

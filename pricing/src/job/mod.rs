@@ -61,7 +61,7 @@ impl Job {
         {
             job.planner(method).check()?;
         }
-        if let Route { formula: None, engine: Engine::Sampled(_) } = job.route {
+        if job.route.may_sample(&job.trade) {
             greeks::check(&job.request, &job.trade, memory_budget)?;
         }
         Ok(job)

@@ -4,26 +4,30 @@ use super::Job;
 use super::scenarios::unless_cancelled;
 use crate::contract::{Sensitivities, Vanilla};
 use crate::risk::{Bump, buckets};
-use crate::solvers::{formula, grid};
+use crate::solvers::{Solution, Tangent, formula, grid};
 use crate::watch::Clock;
 use crate::{Greeks, Stopped};
 
 impl Job {
     /// The request's Greeks, given the usual ones of the trade. There are none if time runs out.
-    pub(super) fn with_risk(
-        &self,
-        usual: Option<Sensitivities>,
-        clock: Clock,
-    ) -> Result<Option<Greeks>, Stopped> {
-        let Some(mut greeks) = usual else { return Ok(None) };
-        Ok(unless_cancelled(self.add_buckets(&mut greeks, clock))?
+    pub(super) fn with_risk(&self, solution: Solution, clock: Clock) -> Result<Option<Greeks>, Stopped> {
+        let Some(mut greeks) = solution.sensitivities else { return Ok(None) };
+        Ok(unless_cancelled(self.add_buckets(&mut greeks, solution.tangent, clock))?
             .map(|()| self.trade.greeks(&self.request, &greeks)))
     }
 
-    fn add_buckets(&self, greeks: &mut Sensitivities, clock: Clock) -> Result<(), Stopped> {
+    fn add_buckets(
+        &self,
+        greeks: &mut Sensitivities,
+        tangent: Option<Tangent>,
+        clock: Clock,
+    ) -> Result<(), Stopped> {
         let (request, trade, option) = (&self.request, &self.trade, self.option());
         if Bump::further(request).is_empty() {
             return Ok(());
+        }
+        if let Some(tangent) = tangent {
+            return buckets::add(request, trade, |option| Ok(tangent.change(option)), greeks, clock);
         }
         if self.route.formula.is_some() {
             // A bump may end the proof that the formula holds, but changes the value only to second order by that.

@@ -110,6 +110,13 @@ impl Job {
 }
 
 impl Route {
+    /// Whether the price is sampled, or is a basket that only sampling can take over from `integral`.
+    pub fn may_sample(self, trade: &Trade) -> bool {
+        self.formula.is_none()
+            && (matches!(self.engine, Engine::Sampled(_))
+                || Engine::Solver(Solver::Pde).obstacle(trade).is_some())
+    }
+
     /// A method that was asked for by name runs even where a formula is known, unless nothing is left to chance.
     /// Without early exercise, `integral` is the formula.
     pub fn of(request: &Request, trade: &Trade) -> Self {
@@ -118,7 +125,7 @@ impl Route {
             _ if !left_to_snell && request.method != Method::Integral => None,
             _ if formula::is_black(option) => Some(option.european_on(&trade.market.assets[0])),
             // The limits take longer to compare than they could save here.
-            _ if Solver::Integral.obstacle(option).is_none() => None,
+            _ if trade.market.assets.len() == 1 && Solver::Integral.obstacle(option).is_none() => None,
             _ => option.pinned_value(),
         };
         // A scenario may put the trade beyond the solver that was named, as by opening a second boundary.

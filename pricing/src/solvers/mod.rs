@@ -1,17 +1,19 @@
-//! Values without sampling, for an option on one or two factors.
+//! Values without sampling.
 //!
-//! | Method | One factor | Two factors |
-//! |---|---|---|
-//! | `integral` | [`integral`], for an American in a flat market | [`fourier`], for a Heston European |
-//! | `pde` | [`pde`] | [`adi`] |
+//! | Method | One factor | Two factors | A few assets |
+//! |---|---|---|---|
+//! | `integral` | [`integral`], for an American in a flat market | [`fourier`], for a Heston European | [`basket`], for a European |
+//! | `pde` | [`pde`] | [`adi`] | |
 
 mod adi;
+mod basket;
 mod finite_differences;
 pub mod formula;
 mod fourier;
 mod integral;
 mod pde;
 
+pub use basket::Tangent;
 pub use finite_differences::{Extrapolations, Grid};
 pub use pde::{Grids, Reading, Refined};
 
@@ -43,11 +45,13 @@ pub struct Solution {
     pub error: f64,
     /// Where they were asked for, and there was time.
     pub sensitivities: Option<Sensitivities>,
+    /// With a basket's sensitivities: what any other small move of the market changes.
+    pub tangent: Option<Tangent>,
 }
 
 impl Solution {
     pub fn new(value: f64, error: f64, sensitivities: Option<Sensitivities>) -> Self {
-        Self { value, error, sensitivities }
+        Self { value, error, sensitivities, tangent: None }
     }
 }
 
@@ -68,7 +72,7 @@ impl Solver {
                     (self == Self::Integral).then(|| integral::obstacle(option)).flatten()
                 }
             },
-            _ if self == Self::Integral => Some("several assets, other than their geometric mean"),
+            _ if self == Self::Integral => basket::obstacle(option),
             (assets @ [_, _], _) => {
                 let has_skew = assets.iter().any(|asset| !asset.volatility.is_lognormal());
                 has_skew.then_some("two assets whose volatility depends on the spot")
@@ -87,6 +91,9 @@ impl Solver {
         clock: Clock,
     ) -> Result<Option<Solution>, Stopped> {
         match (self, heston(option)) {
+            (Self::Integral, _) if is_basket(option) => {
+                basket::solve(option, width, wanted.greeks, clock).map(Some)
+            }
             (Self::Integral, None) => Ok(integral::solve(option, width, wanted.greeks)),
             (Self::Integral, Some(heston)) => Ok(Some(fourier::solve(option, heston, width, wanted.greeks))),
             (Self::Pde, _) if option.market.factors() == 1 => {
@@ -99,6 +106,7 @@ impl Solver {
     /// Nominal seconds and bytes of a price whose width is this share of it.
     pub fn cost(self, option: Vanilla, relative_width: f64, greeks: bool) -> (f64, usize) {
         match (self, option.market.factors()) {
+            (Self::Integral, _) if is_basket(option) => basket::cost(option, relative_width, greeks),
             (Self::Integral, 1) => integral::cost(relative_width, greeks),
             (Self::Integral, _) => fourier::COST,
             (Self::Pde, 1) => pde::cost(option, relative_width, greeks),
@@ -110,12 +118,17 @@ impl Solver {
     pub fn continuation(self, option: Vanilla, states: &[State], clock: Clock) -> Result<Vec<f64>, Stopped> {
         let moments = || states.iter().map(|state| (state.time, state.spots[0])).collect::<Vec<_>>();
         match (self, heston(option)) {
+            (Self::Integral, _) if is_basket(option) => basket::continuation(option, states, clock),
             (Self::Integral, None) => integral::continuation(option, &moments(), clock),
             (Self::Integral, Some(heston)) => fourier::continuation(option, heston, states, clock),
             (Self::Pde, _) if option.market.factors() == 1 => pde::continuation(option, &moments(), clock),
             (Self::Pde, _) => adi::continuation(option, states, clock),
         }
     }
+}
+
+fn is_basket(option: Vanilla) -> bool {
+    option.market.assets.len() > 1
 }
 
 fn heston(option: Vanilla) -> Option<Heston> {

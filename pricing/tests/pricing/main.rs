@@ -1,5 +1,6 @@
 //! The library as its users see it, against values found independently of it.
 
+mod baskets;
 mod chains;
 mod coverage;
 mod desk;
