@@ -11,7 +11,7 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,12 @@ PAYOFFS: list[dict[str, Any]] = [
     {"on": "basket", "weights": [1, -1], "strike": 5},
 ]
 
+RIDGED = [("put", "max"), ("call", "min")]
+ERRORS = ["Contracts", "With an independent value", "Converged", "Estimate holds"]
+ERRORS += ["Error over estimate: median, largest", "CPU ms: median, 90%, largest"]
+
 Reply = dict[str, Any]
+Reference = Callable[[Service, Request, Reply], tuple[float, float, bool]]
 
 
 def between(rng: random.Random, low: float, high: float) -> float:
@@ -160,60 +165,63 @@ def reference(service: Service, request: Request, reply: Reply) -> tuple[float, 
     return finer["price"], half_width(finer), is_independent
 
 
+def judged(service: Service, requests: Sequence[Request], reference: Reference) -> list[object]:
+    """A row of ERRORS. An estimate holds if the reference's price lies in the interval."""
+    runs = [by_snell(service, [request | {"accuracy": {"time_limit_ms": 60_000}}]) for request in requests]
+    shares, independent = [], 0
+    for request, ((reply,), _) in zip(requests, runs, strict=True):
+        value, error, is_independent = reference(service, request, reply)
+        shares.append(abs(reply["price"] - value) / max(half_width(reply), 1e-12))
+        independent += is_independent
+        if shares[-1] > 1 or not reply["converged"]:
+            print(f"{value} ± {error:.1e}", reply["interval"], json.dumps(request), file=sys.stderr)
+    seconds = sorted(seconds for _, seconds in runs)
+    return [
+        len(requests),
+        independent,
+        sum(reply["converged"] for (reply,), _ in runs),
+        sum(share <= 1 for share in shares),
+        f"{statistics.median(shares):.2f}, {max(shares):.2f}",
+        ", ".join(f"{1e3 * seconds[int(share * (len(seconds) - 1))]:.1f}" for share in (0.5, 0.9, 1)),
+    ]
+
+
 def errors(service: Service, count: int = 500, seed: int = 1) -> Iterator[list[object]]:
-    """An estimate holds if the reference's price lies in the interval."""
     rng = random.Random(seed)
     for name, heston in [("Heston", True), ("Two assets", False)]:
-        requests = [any_contract(rng, heston) for _ in range(count // 2)]
-        runs = [
-            by_snell(service, [request | {"accuracy": {"time_limit_ms": 60_000}}]) for request in requests
-        ]
-        shares, independent = [], 0
-        for request, ((reply,), _) in zip(requests, runs, strict=True):
-            value, error, is_independent = reference(service, request, reply)
-            shares.append(abs(reply["price"] - value) / half_width(reply))
-            independent += is_independent
-            if shares[-1] > 1 or not reply["converged"]:
-                print(f"{value} ± {error:.1e}", reply["interval"], json.dumps(request), file=sys.stderr)
-        seconds = sorted(seconds for _, seconds in runs)
-        yield [
-            name,
-            len(requests),
-            independent,
-            sum(reply["converged"] for (reply,), _ in runs),
-            sum(share <= 1 for share in shares),
-            f"{statistics.median(shares):.2f}, {max(shares):.2f}",
-            ", ".join(f"{1e3 * seconds[int(share * (len(seconds) - 1))]:.0f}" for share in (0.5, 0.9, 1)),
-        ]
+        yield [name, *judged(service, [any_contract(rng, heston) for _ in range(count // 2)], reference)]
+
+
+def curve(rate: float) -> Any:
+    return ql.YieldTermStructureHandle(ql.FlatForward(TODAY, rate, DAYS))
+
+
+def process_of(asset: Request, rate: float) -> Any:
+    """QuantLib's, for a lognormal asset."""
+    volatility = ql.BlackVolTermStructureHandle(
+        ql.BlackConstantVol(TODAY, ql.NullCalendar(), asset["volatility"], DAYS)
+    )
+    spot = ql.makeQuoteHandle(asset["spot"])
+    return ql.BlackScholesMertonProcess(spot, curve(asset["dividend_yield"]), curve(rate), volatility)
 
 
 def by_quantlib(request: Request, steps: int, nodes: int) -> tuple[float, float]:
     """The price by its default scheme, and the engine's CPU seconds. A variance has half the nodes."""
     contract, market = request["contract"], request["market"]
-
-    def curve(rate: float) -> Any:
-        return ql.YieldTermStructureHandle(ql.FlatForward(TODAY, rate, DAYS))
-
     payoff = ql.PlainVanillaPayoff(
         ql.Option.Put if contract["right"] == "put" else ql.Option.Call, contract["strike"]
     )
     exercise = ql.AmericanExercise(TODAY, TODAY + round(365 * contract["maturity"]))
-    rate, assets = curve(market["rate"]), market["assets"]
-    quotes = [(ql.makeQuoteHandle(asset["spot"]), curve(asset["dividend_yield"])) for asset in assets]
+    rate, assets = market["rate"], market["assets"]
     if heston := assets[0].get("heston"):
-        model = ql.HestonModel(ql.HestonProcess(rate, quotes[0][1], quotes[0][0], *heston.values()))
+        quotes = curve(rate), curve(assets[0]["dividend_yield"]), ql.makeQuoteHandle(assets[0]["spot"])
+        model = ql.HestonModel(ql.HestonProcess(*quotes, *heston.values()))
         option, engine = (
             ql.VanillaOption(payoff, exercise),
             ql.FdHestonVanillaEngine(model, steps, nodes, nodes // 2),
         )
     else:
-        volatilities = [
-            ql.BlackConstantVol(TODAY, ql.NullCalendar(), asset["volatility"], DAYS) for asset in assets
-        ]
-        processes = [
-            ql.BlackScholesMertonProcess(*quote, rate, ql.BlackVolTermStructureHandle(volatility))
-            for quote, volatility in zip(quotes, volatilities, strict=True)
-        ]
+        processes = [process_of(asset, rate) for asset in assets]
         extremum = {"max": ql.MaxBasketPayoff, "min": ql.MinBasketPayoff}.get(contract["on"])
         basket = (
             extremum(payoff) if extremum else ql.AverageBasketPayoff(payoff, ql.Array(contract["weights"]))
@@ -233,6 +241,12 @@ def rms(values: Sequence[float]) -> float:
     return math.sqrt(statistics.fmean(value**2 for value in values))
 
 
+def on_grid(requests: Sequence[Request], steps: int, nodes: int) -> tuple[str, list[float], float]:
+    """The name, prices and seconds a price of one of QuantLib's grids."""
+    prices, seconds = zip(*(by_quantlib(request, steps, nodes) for request in requests), strict=True)
+    return f"QuantLib, {steps} steps, {nodes} nodes", list(prices), statistics.fmean(seconds)
+
+
 def best_grid(requests: Sequence[Request], references: Sequence[float]) -> tuple[str, list[float], float]:
     """The name, prices and seconds a price of QuantLib's smallest grid with an rms error within ERROR."""
     hardest_first = list(range(len(requests)))
@@ -250,22 +264,25 @@ def best_grid(requests: Sequence[Request], references: Sequence[float]) -> tuple
 
 
 def speed(service: Service) -> Iterator[list[object]]:
-    """Americans near the money. Ridged payoffs are left out, since QuantLib has no nodes on the diagonal."""
+    """Americans near the money. QuantLib has no nodes on a ridge, and gets one large grid for those."""
     rng = random.Random(1)
-    for name, heston in [("Heston", True), ("Two assets", False)]:
+    for name, heston, ridged in [
+        ("Heston", True, False),
+        ("Two assets", False, False),
+        ("Ridged", False, True),
+    ]:
         drawn = (
             american(rng, heston, rng.randint(90, 730), rng.uniform(-0.8, 0.2 if heston else 0.8), 0.05)
             for _ in itertools.count()
         )
-        ridged = [("put", "max"), ("call", "min")]
-        kept = (r for r in drawn if (r["contract"]["right"], r["contract"].get("on")) not in ridged)
+        kept = (r for r in drawn if ridged == ((r["contract"]["right"], r["contract"].get("on")) in RIDGED))
         requests = list(itertools.islice(kept, 8))
         first, _ = by_snell(service, requests)
         finer, _ = by_snell(
             service, [within(r, 5e-6 * f["price"]) for r, f in zip(requests, first, strict=True)]
         )
         references = [reply["price"] for reply in finer]
-        rows = [best_grid(requests, references)]
+        rows = [on_grid(requests, 800, 200) if ridged else best_grid(requests, references)]
         loose = [within(r, 2 * ERROR * price) for r, price in zip(requests, references, strict=True)]
         with_greeks = [request | {"greeks": True} for request in requests]
         for label, batch in [("±0.02%", loose), ("default width", requests), ("with Greeks", with_greeks)]:
@@ -290,9 +307,7 @@ def main(part: str, *numbers: str) -> None:
             header = ["Model", "Engine", "Rms error", "Largest error", "ms a price", "Times faster"]
             table(header, speed(local.serve()))
         else:
-            header = ["Model", "Contracts", "With an independent value", "Converged", "Estimate holds"]
-            header += ["Error over estimate: median, largest", "ms: median, 90%, largest"]
-            table(header, errors(local.serve(), *map(int, numbers)))
+            table(["Model", *ERRORS], errors(local.serve(), *map(int, numbers)))
 
 
 if __name__ == "__main__":
