@@ -108,7 +108,7 @@ impl Calendar<'_> {
         let (mut timeline, mut jumps) = (Timeline::now(), self.jumps().into_iter().peekable());
         let (per_year, first) =
             (least_steps as f64 / self.market.maturity, self.exercise.first(self.market.maturity));
-        let mut marks = [&self.market.burst_times(), self.events].concat();
+        let mut marks = [&self.market.burst_times(), &self.market.covariance_breaks(), self.events].concat();
         marks.sort_by(f64::total_cmp);
         marks.dedup_by(|later, earlier| *later - *earlier < SAME_TIME);
         for Kept { time, mut wait } in kept.into_iter().filter(|kept| kept.time > 0.0) {

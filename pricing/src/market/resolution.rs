@@ -45,6 +45,18 @@ impl Dynamics {
         times.truncate(MOST_BURST_TIMES);
         times
     }
+
+    /// The rising times at which one of several assets' volatility curves breaks. A step gives two assets the covariance
+    /// `ρ√(∫σ₁²∫σ₂²)`, which is `ρ∫σ₁σ₂` only between such times. Of very many, an even choice leaves next to no error.
+    pub fn covariance_breaks(&self) -> Vec<f64> {
+        const MOST: usize = 256;
+        let curves =
+            self.assets.iter().filter(|asset| self.assets.len() > 1 && asset.volatility.is_lognormal());
+        let mut times: Vec<f64> = curves.flat_map(|asset| asset.variance.breaks()).collect();
+        times.sort_by(f64::total_cmp);
+        times.dedup();
+        times.iter().copied().step_by(times.len().div_ceil(MOST).max(1)).collect()
+    }
 }
 
 impl AssetDynamics {

@@ -178,7 +178,8 @@ fn each_step_has_the_moments_that_it_states() {
                     let change = next[column][path] + model.means(3)[column]
                         - start[column][path]
                         - model.means(2)[column];
-                    (f64::from(change) + asset.dividend_yield.between(0.5, 0.75)).exp_m1()
+                    let (start, end) = problem.timeline.span(2);
+                    (f64::from(change) + asset.dividend_yield.between(start, end)).exp_m1()
                 });
                 let noise = f64::from(step.noise[column][path] / step.deviations[column][path]);
                 for (sum, value) in sums[column][path].iter_mut().zip([noise, noise * noise - 1.0, growth]) {

@@ -61,14 +61,15 @@ fn by_ls(paths: usize) -> (Estimator, usize) {
     (Estimator::Regression { target: Target::Cash, basis: Basis::Tailored, degree }, paths)
 }
 
-/// The first time after now that the contract or a dividend fixes. Any dates before it only stand in for all times.
+/// The first time after now that the contract or the market fixes. Any dates before it only stand in for all times.
 fn first_fixed_time(Trade { market, contract, .. }: &Trade) -> f64 {
     let exercise = match *contract.exercise() {
         Exercise::American { from } => vec![from],
         ref dates => dates.times(market.maturity, 1),
     };
     let events = contract.event_times().iter().filter(|time| **time > SAME_TIME);
-    let times = market.dividend_times.iter().chain(events).chain(&exercise);
+    let breaks = market.covariance_breaks();
+    let times = market.dividend_times.iter().chain(events).chain(&exercise).chain(&breaks);
     times.copied().filter(|time| *time > 0.0).fold(market.maturity, f64::min)
 }
 

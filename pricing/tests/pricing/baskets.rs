@@ -67,11 +67,14 @@ fn identical_assets_are_one_asset() {
 }
 
 #[test]
-fn curves_and_dividends_give_the_sampled_price() {
-    let sampled = price(&desk_spread().by(Method::Ls)).interval;
-    let Valuation { price, method, .. } = price(&desk_spread());
-    assert!(method == Method::Integral && sampled.width() < 1.01e-3 * price);
-    assert!(sampled.low <= price && price <= sampled.high, "{price} is outside {sampled:?}");
+fn curves_and_dividends_give_the_sampled_price_and_theta() {
+    let request = amend!(desk_spread(), greeks = true);
+    let (solved, sampled) = (price(&request), price(&request.by(Method::Ls)));
+    let Interval { low, high, .. } = sampled.interval;
+    assert!(solved.method == Method::Integral && high - low < 1.01e-3 * high);
+    assert!(low <= solved.price && solved.price <= high, "{solved:?} against {sampled:?}");
+    let [solved, sampled] = [solved, sampled].map(|valuation| valuation.greeks.unwrap().theta);
+    assert!((sampled.value / solved.value - 1.0).abs() < 0.03, "{solved:?} against {sampled:?}");
 }
 
 #[test]
