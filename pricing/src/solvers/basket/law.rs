@@ -81,11 +81,12 @@ impl Tangent {
             + ((moved.covariance - &law.covariance) * &self.bends).sum() / 2.0
     }
 
-    /// Of the option whose law this is.
-    pub fn sensitivities(&self, option: Vanilla) -> Sensitivities {
+    /// Of the option whose law this is. Each gets the same share of itself as its bias.
+    pub fn sensitivities(&self, option: Vanilla, relative_error: f64) -> Sensitivities {
         let (market, count) = (option.market, option.market.assets.len());
         let (spots, products) = (market.spots(), volatility_products(market));
-        let list = |of: &dyn Fn(usize) -> f64| (0..count).map(|i| Greek::sure(of(i))).collect();
+        let greek = |value: f64| Greek { bias: relative_error * value.abs(), ..Greek::sure(value) };
+        let list = |of: &dyn Fn(usize) -> f64| (0..count).map(|i| greek(of(i))).collect();
         let matrix = |of: &dyn Fn(usize, usize) -> f64| (0..count).map(|i| list(&|j| of(i, j))).collect();
         let gamma = |i: usize, j: usize| self.bends[[i, j]] / spots[i] / spots[j];
         let slope = |market: Dynamics| self.change(Vanilla { market: &market, ..option }) / SHIFT;
@@ -102,8 +103,8 @@ impl Tangent {
             delta: list(&|i| self.slopes[i] / spots[i]),
             gamma: list(&|i| gamma(i, i)),
             vega: list(&|i| slope(market.with_volatility_shifts(|j| if i == j { SHIFT } else { 0.0 }))),
-            rho: Greek::sure(slope(market.with_carry_shifts(SHIFT, 0.0))),
-            theta: Greek::sure(theta),
+            rho: greek(slope(market.with_carry_shifts(SHIFT, 0.0))),
+            theta: greek(theta),
             cross_gamma: matrix(&gamma),
             correlation: matrix(&|i, j| self.bends[[i, j]] * products[[i, j]]),
             ..Sensitivities::default()

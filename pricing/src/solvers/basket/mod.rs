@@ -78,9 +78,11 @@ pub fn solve(
         grid.refine_until(clock, |means, error, nodes| {
             error <= GREEKS_AIM * size(means) || nodes * terms > USUAL_WORK
         })?;
-        if grid.error <= GREEKS_LIMIT * size(&grid.means) {
+        let relative_error = grid.error / size(&grid.means);
+        if relative_error <= GREEKS_LIMIT {
             let tangent = Tangent::new(law, grid.means);
-            (solution.sensitivities, solution.tangent) = (Some(tangent.sensitivities(option)), Some(tangent));
+            (solution.sensitivities, solution.tangent) =
+                (Some(tangent.sensitivities(option, relative_error)), Some(tangent));
         }
         is_settled = solution.tangent.is_some() || clock.check().is_err();
     }
