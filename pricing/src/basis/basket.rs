@@ -19,6 +19,8 @@ pub struct Basket {
     skewed: bool,
     /// A put on holdings that are all long pays at most its strike, so its martingale must be bounded too.
     bounded: bool,
+    /// Nominal, for the correlations of one path.
+    nanoseconds: f64,
     /// Of the states last given: the basket's size with the strike, and as shares of that, its distance from the strike
     /// and its deviation over the step.
     size: Column,
@@ -49,6 +51,7 @@ impl Basket {
         );
         Self {
             right,
+            nanoseconds: 1.5 * market.correlations.nanoseconds(),
             bounded: payoff.is_bounded(),
             signs,
             skewed,
@@ -72,7 +75,7 @@ impl Basis for Basket {
             coordinate_costs: vec![1, 3, 3, 4, 5, 5],
             shock_costs: vec![0, 2, 4, 3, 3, 4],
             leading: [0, 1, 2],
-            nanoseconds: 4.0 + 0.5 * self.signs.len() as f64,
+            nanoseconds: 4.0 + self.nanoseconds + 0.5 * self.signs.len() as f64,
         }
     }
 

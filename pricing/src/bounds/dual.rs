@@ -31,7 +31,7 @@ pub const OUTER_BLOCK: usize = 128;
 /// A date at which the rule holds is always sampled if its term is predicted within this distance of the best. Beyond it the
 /// chance falls as the square, and the inner paths to this share of the most.
 const NEAR: f64 = 0.2;
-const LEAST_SHARE: f64 = 1.0 / 16.0;
+const LEAST_SHARE: f64 = 0.25;
 /// An outer path that lingers on the boundary has no more inner paths than this many full visits would.
 const MOST_FULL_VISITS: usize = 32;
 

@@ -131,7 +131,8 @@ impl<'a> Follower<'a> {
     }
 
     /// Of the states last given, at an exercise date on which these paths stop: a guess of the value of holding less the
-    /// payoff, and the standard deviation of one path's estimate of it.
+    /// payoff, and the standard deviation of one path's estimate of it. They only steer the dual's inner paths, so a poor guess
+    /// costs width and never validity.
     pub fn margins(&mut self, date: usize, stops: u64) -> [Column; 2] {
         let (at, control) = (self.at(date), &self.fit.control);
         let rule = at.rule.unwrap_or(at.step);
@@ -147,22 +148,24 @@ impl<'a> Follower<'a> {
                 ((design.payoff[path] - design.forward[path]).max(0.0), stops >> path & 1 == 1);
             let (step, tie, distance) =
                 (conditions.typical_deviation * design.scale[path], design.tie[path], distance[path]);
-            margins[path] = match (problem.is_exercised_on_ties, stops) {
-                // Leaving a tie loses about a tenth of a step's move, and waiting for one gains that much of the way.
-                (true, true) => -carry - if tie < 1.0 { 0.1 * step * finest.sqrt() } else { 0.0 },
-                (true, false) => margins[path].max(0.1 * step * tie.min(3.0)),
-                // By smooth pasting, it is the carry times the square of the distance. Inside, a step loses its carry.
-                (false, true) => -carry * (distance * distance / 9.0).max(0.5 * finest).min(1.0),
-                (false, false) => {
-                    margins[path].max(carry * distance.clamp(0.0, 3.0 / at.share.sqrt()).powi(2))
-                }
-            };
-            // Most paths from inside stop again at once, and so have little noise.
             if problem.is_exercised_on_ties {
-                spreads[path] *= (0.15 * tie.max(finest.sqrt()) / conditions.steps_left.sqrt()).min(1.0);
+                // Leaving a tie loses a small share of a step's move, and waiting for one gains a share of the way. A path
+                // runs far only if it escapes the tie, with a chance in proportion to its distance.
+                const SHARES: [f32; 2] = [0.05, 0.1];
+                margins[path] = match stops {
+                    true => -carry - if tie < 1.0 { SHARES[0] * step * finest.sqrt() } else { 0.0 },
+                    false => margins[path].max(SHARES[1] * step * tie.min(3.0)),
+                };
+                let escapes = tie.max(finest.sqrt()) / conditions.steps_left.sqrt();
+                spreads[path] *= (1.5 * escapes.sqrt()).min(1.0);
             } else if stops {
+                // Inside, a step loses its carry. Most paths stop again at once, and so have little noise.
+                margins[path] = -carry * (distance * distance / 9.0).max(0.5 * finest).min(1.0);
                 spreads[path] *= 2.0 * (finest / conditions.steps_left).powf(0.25).min(0.5)
                     / (1.0 + distance.abs() / finest.sqrt());
+            } else {
+                // By smooth pasting, it is the carry times the square of the distance.
+                margins[path] = margins[path].max(carry * distance.clamp(0.0, 3.0 / at.share.sqrt()).powi(2));
             }
         }
         [margins, spreads]

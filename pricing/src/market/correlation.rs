@@ -123,6 +123,18 @@ impl Correlations {
         if matches!(self, Self::Dense(_)) { 20 * self.assets().pow(2) } else { 0 }
     }
 
+    /// Nominal, for one path's product with the triangular root, beyond what is linear in the assets.
+    pub fn nanoseconds(&self) -> f64 {
+        if matches!(self, Self::Dense(_)) { 0.023 * self.assets().pow(2) as f64 } else { 0.0 }
+    }
+
+    /// With their mean for every pair, of at least two assets.
+    pub fn averaged(&self) -> Self {
+        let assets = self.assets();
+        let mean = (self.variance(&vec![1.0; assets]) / assets as f64 - 1.0) / (assets - 1) as f64;
+        Self::uniform(assets, mean).expect("a variance is not negative")
+    }
+
     pub fn between(&self, i: usize, j: usize) -> f64 {
         match self {
             Self::Uniform { rho, .. } if i != j => *rho,
@@ -245,11 +257,11 @@ impl Correlations {
                 }
             }
             Self::Dense(dense) => {
-                let single = &dense.single;
-                for (path, &other) in others.iter().enumerate() {
-                    for (column, &rho) in correlations.iter_mut().zip(row(single, other as u16 as usize)) {
-                        column[path] = rho;
-                    }
+                // The matrix is symmetric, so each column is gathered from one row.
+                let others = others.map(|other| usize::from(other as u16));
+                for (asset, column) in correlations.iter_mut().enumerate() {
+                    let row = row(&dense.single, asset);
+                    *column = Column::from_fn(|path| row[others[path].min(row.len() - 1)]);
                 }
             }
         }

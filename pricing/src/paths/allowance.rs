@@ -11,7 +11,7 @@ use crate::model::Transition;
 use crate::simd::*;
 
 /// A rival counts if it is within this many deviations of their ratio over the step.
-const NEAR: f32 = 2.5;
+const NEAR: f32 = 2.0;
 /// Lognormal growths of mean one, whose ratio has the deviation `v`, have `E(Y₁ − Y₂)⁺ ≤ v/√(2π)`.
 const EXCHANGE: f32 = 0.398_943;
 /// A change of the log price that puts an asset out of the running.

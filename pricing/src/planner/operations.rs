@@ -4,7 +4,7 @@ use super::Effort;
 use crate::basis::Layout;
 use crate::bounds::capacity;
 use crate::contract::Trade;
-use crate::market::{Correlations, Dynamics};
+use crate::market::Dynamics;
 use crate::methods::{Estimator, MeshSettings, SERIES_BYTES, mesh_size, polynomial_count};
 use crate::paths::training::{SHARD, stored_bytes};
 use crate::regression::least_squares::MOST_TASKS;
@@ -138,7 +138,6 @@ fn knots(market: &Dynamics) -> usize {
 /// For one path and step: drawing it, and finding its regressors.
 fn path_nanoseconds(market: &Dynamics, layout: &Layout) -> (f64, f64) {
     let assets = market.assets.len() as f64;
-    let dense = f64::from(matches!(market.correlations, Correlations::Dense(_)));
     let coefficients = market.assets.iter().map(|asset| match asset.volatility {
         Volatility::Flat(_) | Volatility::Curve(_) => 0.0,
         Volatility::Cev { .. } | Volatility::Local(_) => 0.7,
@@ -146,10 +145,7 @@ fn path_nanoseconds(market: &Dynamics, layout: &Layout) -> (f64, f64) {
         _ => 4.0,
     });
     let coefficients = coefficients.sum::<f64>() + 0.04 * knots(market) as f64;
-    (
-        0.5 + coefficients + assets * (0.8 + dense * assets * SUM / 2.0),
-        layout.nanoseconds + dense * assets * assets * SUM * 0.6,
-    )
+    (0.5 + coefficients + 0.8 * assets + market.correlations.nanoseconds(), layout.nanoseconds)
 }
 
 /// For one date of the sweep, on average.

@@ -25,7 +25,7 @@ const FULL_WEIGHT: f32 = 0.5;
 /// 1979). A little less gives the narrowest intervals.
 const CARRIES_LOST: f32 = 0.7;
 /// A walk that should stop on a tie misses it, and loses about this share of an asset's deviation over the step.
-const DEVIATIONS_LOST: f32 = 0.08;
+const DEVIATIONS_LOST: f32 = 0.11;
 
 /// The cash of holding until the next date, plus what it loses because the timeline is coarser than the dates on which the rule
 /// will be asked. The boundary that is fitted to this is the one for those dates.

@@ -31,6 +31,10 @@ pub struct Extremum {
     /// Whether coordinates tell apart the volatilities and correlations of the assets, and their yields.
     unequal_risks: bool,
     unequal_yields: bool,
+    /// For the front's variance, where the true correlations would cost too much. Its square is then no shock.
+    rough_correlations: Option<Correlations>,
+    /// Nominal, for the correlations of one path.
+    nanoseconds: f64,
     /// Of the states last given.
     leader: Leader,
     rivals: Rivals,
@@ -81,6 +85,8 @@ const RIVALS_VOLATILITY: usize = 8;
 
 /// Up to this many unequal assets each have a shock of their own.
 const MOST_SINGLED_OUT: usize = 32;
+/// Up to this many assets, the front's variance is worth a product with their full correlation matrix.
+const MOST_EXACT_FRONT: usize = 100;
 
 impl Extremum {
     pub fn new(payoff: &Payoff, orientation: f64, market: &Dynamics) -> Self {
@@ -95,7 +101,11 @@ impl Extremum {
             || differ(|asset| &asset.dividend_yield);
         let [weights, deviations, gaps, exposures, product] =
             [(); 5].map(|()| vec![Column::ZERO; market.assets.len()]);
+        let is_rough =
+            matches!(market.correlations, Correlations::Dense(_)) && market.assets.len() > MOST_EXACT_FRONT;
         Self {
+            rough_correlations: is_rough.then(|| market.correlations.averaged()),
+            nanoseconds: if is_rough { 0.0 } else { market.correlations.nanoseconds() },
             leader: Leader::default(),
             rivals: Rivals { weights, deviations, gaps, exposures, product, ..Rivals::default() },
             right: payoff.right.sign() as f32,
@@ -124,8 +134,9 @@ impl Basis for Extremum {
             let singled_out = if self.alike { 0 } else { self.rivals.weights.len().min(MOST_SINGLED_OUT) };
             layout.shock_costs.extend(vec![5; singled_out]);
             layout.leading = [MONEYNESS, PRESSURES + 1, PRESSURES + 2];
-            layout.nanoseconds =
-                7.5 + self.rivals.weights.len() as f64 * if self.unequal_risks { 3.0 } else { 2.4 };
+            layout.nanoseconds = 7.5
+                + self.nanoseconds
+                + self.rivals.weights.len() as f64 * if self.unequal_risks { 3.0 } else { 2.4 };
         }
         if self.unequal_risks {
             layout.coordinate_costs.extend([3, 3, 4]);
@@ -374,7 +385,11 @@ impl Extremum {
                 design.coordinates[RIVALS_VOLATILITY].store(part, around(mean, typical) * 2.0);
             }
         }
-        *front_variance = at.correlations.quadratic_form(simd, exposures, product);
+        *front_variance = self
+            .rough_correlations
+            .as_ref()
+            .unwrap_or(at.correlations)
+            .quadratic_form(simd, exposures, product);
         for part in (0..PARTS).filter(|_| self.unequal_risks) {
             let deviation = front_variance.load(simd, part).max(0.0).sqrt() / front_weight.load(simd, part);
             design.coordinates[FRONT_VOLATILITY].store(part, around(deviation, 0.8 * typical) * 2.0);

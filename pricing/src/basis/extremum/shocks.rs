@@ -159,7 +159,9 @@ impl Extremum {
                 curves[0] * shares[0] * per_pair_reach,
                 curves[1] * shares[2] * per_pair_reach,
                 (cross - own_square) * price * per_reach,
-                (front_square - cross * 2.0 + own_square) * price * per_reach,
+                (front_square - cross * 2.0 + own_square)
+                    * price
+                    * (per_reach * f32::from(self.rough_correlations.is_none())),
                 at_tie.load(simd, part) * price,
                 overtaking.load(simd, part) * weight * weight * shares[1],
             ];
