@@ -1,9 +1,7 @@
-"""Snell beside QuantLib, the published intervals and, if given, the NumPy yardsticks. One thread each."""
+"""Snell beside QuantLib, the published intervals and the NumPy yardsticks. One thread each."""
 
-import argparse
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import QuantLib as ql
@@ -102,14 +100,14 @@ def against_quantlib() -> Iterator[list[object]]:
         ]
 
 
-def against_yardsticks(folder: Path) -> Iterator[list[object]]:
+def against_yardsticks() -> Iterator[list[object]]:
     for assets in (2, 5, 50):
-        theirs = yardstick(folder / "primal_dual.py", assets)
+        theirs = yardstick("primal_dual", assets)
         run = typical(max_call(assets), accuracy={"width": theirs["width"]})
         interval, seconds = "[{low:.3f}, {high:.3f}]".format(**theirs), theirs["cpu_s"]
         ratio = f"{seconds / run.seconds:.0f}"
         yield [f"max-call, {assets}", interval, f"{seconds:.2f}", run.interval(), f"{run.seconds:.3f}", ratio]
-    theirs = yardstick(folder / "mesh.py", 5, 8000)
+    theirs = yardstick("mesh", 5, 8000)
     settings = {"mesh": "plain", "training_paths": 8000, "test_paths": 32, "upper_bound": False}
     reply = typical(max_call(5), method="wsm", settings=settings).reply
     seconds, ours = theirs["cpu_s"], reply["cost"]["fit_ms"] / 1e3
@@ -125,11 +123,7 @@ def against_yardsticks(folder: Path) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--yardsticks", type=Path, help="a folder that holds primal_dual.py and mesh.py")
-    folder = parser.parse_args().yardsticks
-    if folder:
-        table(["Contract", "NumPy", "s", "Snell", "s", "Ratio"], against_yardsticks(folder))
+    table(["Contract", "NumPy", "s", "Snell", "s", "Ratio"], against_yardsticks())
     table(["Contract", f"QuantLib {ql.__version__}", "s", "Snell", "s", "Ratio"], against_quantlib())
     table(["Assets, volatilities", "Published", "Snell, at half the width", "s"], records())
 

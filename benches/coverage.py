@@ -110,6 +110,17 @@ AT_DEFAULTS = {
         ),
         9.081753,
     ),
+    "American min-call, 3": (
+        in_market(
+            AMERICAN | {"right": "call", "on": "min"},
+            0.049,
+            [(107.6, 0.22, 0.074), (110.3, 0.25, 0.06), (95.8, 0.25, 0.091)],
+            0.366,
+            0.753,
+            0.352,
+        ),
+        4.384983,
+    ),
     "Callable note, 2": (
         in_market(
             worst_of([90.4, 108.9], 2, CALLABLE, 0.6, 1),

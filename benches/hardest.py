@@ -1,8 +1,6 @@
 """Sampled Americans, notes and knock-outs: the time to a width, on one thread."""
 
-import argparse
 from collections.abc import Iterator
-from pathlib import Path
 
 from contracts import AMERICAN_PUT, Request, convertible, knock_out, max_call
 from product import price, price_all, table, typical, yardstick
@@ -20,13 +18,13 @@ CONVERTIBLES = {
 KNOCK_OUTS = {4: 43.08, 8: 51.28, 16: 54.62}
 
 
-def timed(name: str, request: Request, unit: float | None) -> list[object]:
+def timed(name: str, request: Request, unit: float) -> list[object]:
     run = typical(request, seeds=3)
     seconds = f"{run.seconds:.2f}" + ("" if run.reply["converged"] else ", missed")
-    return [name, run.interval(4), seconds, f"{run.seconds / unit:.2f}" if unit else ""]
+    return [name, run.interval(4), seconds, f"{run.seconds / unit:.2f}"]
 
 
-def americans(unit: float | None) -> Iterator[list[object]]:
+def americans(unit: float) -> Iterator[list[object]]:
     cases = [
         (f"max-call, {assets}", max_call(assets, "american"), "ls", share)
         for assets in (5, 10, 50)
@@ -40,7 +38,7 @@ def americans(unit: float | None) -> Iterator[list[object]]:
         yield timed(f"{name}, `{method}` to {share:.2%}", asked, unit)
 
 
-def convertibles(unit: float | None) -> Iterator[list[object]]:
+def convertibles(unit: float) -> Iterator[list[object]]:
     rows = [
         (assets, *row)
         for assets, published in CONVERTIBLES.items()
@@ -58,15 +56,12 @@ def convertibles(unit: float | None) -> Iterator[list[object]]:
             f"[{low:.3f}, {high:.3f}]",
             run.interval(),
             seconds,
-            f"{run.seconds / unit:.2f}" if unit else "",
+            f"{run.seconds / unit:.2f}",
         ]
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--yardsticks", type=Path, help="a folder that holds primal_dual.py")
-folder = parser.parse_args().yardsticks
-numpy_seconds = yardstick(folder / "primal_dual.py", 5)["cpu_s"] if folder else None
-share_of = f"Share of NumPy's {numpy_seconds:.1f} s" if numpy_seconds else ""
+numpy_seconds = yardstick("primal_dual", 5)["cpu_s"]
+share_of = f"Share of NumPy's {numpy_seconds:.1f} s"
 table(
     ["Assets, correlation", "Published", "Snell, at half the width", "s", share_of],
     convertibles(numpy_seconds),

@@ -54,8 +54,9 @@ def price_all(requests: Iterable[Request], **fields: Any) -> list[Run]:
         return list(pool.map(lambda request: price(request, **fields), requests))
 
 
-def yardstick(script: Path, *arguments: int) -> dict[str, float]:
-    """What a NumPy script prints."""
+def yardstick(name: str, *arguments: int) -> dict[str, float]:
+    """What one of the NumPy scripts prints."""
+    script = Path(__file__).parent / "yardsticks" / f"{name}.py"
     figures: dict[str, float] = json.loads(
         subprocess.check_output([sys.executable, script, *map(str, arguments)])
     )
