@@ -86,7 +86,8 @@ impl Job {
     pub fn price(&self, watch: &Watch) -> Result<Valuation, Stopped> {
         let mut valuation = match self.route {
             Route { formula: None, engine: Engine::Sampled(method) } => {
-                self.price_by_sampling(method, watch)?
+                // From within the pool, since each parallel loop would otherwise wait for a thread to wake.
+                rayon::scope(|_| self.price_by_sampling(method, watch))?
             }
             _ => self.price_without_sampling(watch)?,
         };

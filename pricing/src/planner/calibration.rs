@@ -41,7 +41,7 @@ fn measure() -> f64 {
         .expect("the market is valid");
     let (pilot, watch) = (Pilot::run(&trade), Watch::default());
     let nominal = pilot.costs().path_step;
-    let trials = (0..6).map(|_| {
+    let trials = (0..4).map(|_| {
         let (mut sample, start) = (Sample::default(), Instant::now());
         let size = Size { paths: 1024, planned: 1024, phase: Phase::Pilot };
         let clock = Clock::new(&watch, Duration::from_secs(86_400));

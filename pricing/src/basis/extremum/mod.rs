@@ -52,7 +52,8 @@ struct Leader {
     dividends: Column,
     /// In the unit of the shocks.
     price: Column,
-    /// `ln(strike / price)`
+    /// `strike / price`, and its logarithm.
+    strike: Column,
     strike_gap: Column,
     /// Over the step.
     deviation: Column,
@@ -262,6 +263,7 @@ impl Extremum {
                     squash(loss / (price + at.strike) * (2.0 * at.waits_left / (root_steps * typical))),
                 );
             }
+            self.leader.strike.store(part, (at.strike / price).min(1e17));
             self.leader.price.store(part, share * at.shock_unit);
         }
     }

@@ -41,7 +41,9 @@ impl Extremum {
         /// The extremum is smoothed to `τ ln Σ exp(height / τ)`, where `τ` is this share of the runner-up's deviation against
         /// the leader over the life after the step.
         const TEMPERATURE: f32 = 0.38;
-        let (root_steps, mut odd) = ((at.steps_left - 1.0).max(0.04).sqrt(), Column::ZERO);
+        let root_steps = (at.steps_left - 1.0).max(0.04).sqrt();
+        // After the noise and after its opposite: the sum, and then the smoothed extremum over the leader's price now.
+        let (mut prices, mut temperatures, mut odd) = ([Column::ZERO; 2], Column::ZERO, Column::ZERO);
         for part in 0..PARTS {
             let own = self.leader.noise.load(simd, part);
             let pair = self.rivals.runner_up_deviation.load(simd, part).max(0.03 * at.typical_deviation);
@@ -53,15 +55,27 @@ impl Extremum {
                 sums[0] += exp2_rough((gain - gap).max(-99.0).min(99.0));
                 sums[1] += exp2_rough((-gain - gap).max(-99.0).min(99.0));
             }
-            // Money is in units of the leader's price.
-            let strike = exp(self.leader.strike_gap.load(simd, part));
-            let width = self.leader.deviation.load(simd, part) * root_steps * strike.min(2.0);
-            let mut payoffs = [own, -own];
-            for (payoff, sum) in payoffs.iter_mut().zip(sums) {
-                let price = exp(ln(sum).mul_add(temperature * self.orientation, *payoff));
-                *payoff = soft_positive((price - strike) * self.right, width);
+            prices[0].store(part, sums[0]);
+            prices[1].store(part, sums[1]);
+            temperatures.store(part, temperature * self.orientation);
+        }
+        for (price, sign) in prices.iter_mut().zip([1.0, -1.0]) {
+            for part in 0..PARTS {
+                let own = self.leader.noise.load(simd, part) * sign;
+                price.store(part, ln(price.load(simd, part)).mul_add(temperatures.load(simd, part), own));
             }
-            odd.store(part, (payoffs[0] - payoffs[1]) * self.leader.price.load(simd, part) * 0.5);
+        }
+        for price in &mut prices {
+            for part in 0..PARTS {
+                price.store(part, exp(price.load(simd, part)));
+            }
+        }
+        for part in 0..PARTS {
+            let strike = self.leader.strike.load(simd, part);
+            let width = self.leader.deviation.load(simd, part) * root_steps * strike.min(2.0);
+            let up = soft_positive((prices[0].load(simd, part) - strike) * self.right, width);
+            let down = soft_positive((prices[1].load(simd, part) - strike) * self.right, width);
+            odd.store(part, (up - down) * self.leader.price.load(simd, part) * 0.5);
         }
         odd
     }
