@@ -137,6 +137,7 @@ impl Estimator {
                 Sweep { target, paths, degree, sharp_values }
             }
             Self::Quantization { .. } => Sweep { target: Target::Cash, paths, degree: 3, sharp_values },
+            _ if paths >= 65_536 => Sweep { target: Target::Cash, paths: 32_768, degree: 5, sharp_values },
             _ => Sweep { target: Target::Cash, paths: paths.clamp(2048, 8192), degree: 3, sharp_values },
         }
     }

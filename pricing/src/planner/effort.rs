@@ -15,7 +15,7 @@ const LEAST_STEPS_FOR_QUERIES: usize = 32;
 const FITTED_STEPS: usize = 48;
 /// Past each of these many exercise steps, an American gets one more tier of dates. The fitted ones are never few, since
 /// the rule's boundary is corrected by a share of their step.
-const REFINED_FROM: [usize; 5] = [100, 512, 3_072, 12_288, 49_152];
+const REFINED_FROM: [usize; 5] = [100, 512, 4_096, 16_384, 65_536];
 
 /// Training paths for each cell of a quantization tree.
 const PATHS_A_CELL: usize = 24;

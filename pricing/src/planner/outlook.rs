@@ -176,10 +176,14 @@ impl Outlook {
     }
 
     /// The most inner paths from a date with which to start. Their noise adds about `noise² / paths` to the gap.
-    /// Where many dates are close to the boundary, it adds in proportion to the root of that.
+    /// Where many dates are close to the boundary, it adds in proportion to the root of that, and more with each fine tier.
     pub fn inner_paths(noise: f64, width: f64, costs: Costs) -> usize {
-        let for_dense =
-            if costs.wait > 0.0 { (0.9 * noise / width).powi(2).clamp(128.0, 2048.0) } else { 0.0 };
+        let of_tiers = costs.tiers.saturating_sub(3) as f64 * 1.5 + 1.0;
+        let for_dense = if costs.wait > 0.0 {
+            (of_tiers * (0.9 * noise / width).powi(2)).clamp(128.0, 2048.0)
+        } else {
+            0.0
+        };
         let for_tails = if costs.has_heavy_tails { 8.0 } else { 1.0 };
         ((for_tails * (2.0 * noise / width).clamp(32.0, 512.0)).max(for_dense) as usize).next_multiple_of(32)
     }

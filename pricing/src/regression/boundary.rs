@@ -22,8 +22,8 @@ const FULL_WEIGHT: f32 = 0.5;
 
 /// A Gaussian walk that starts on the best boundary for exercise at any time, and is watched once a step, is stopped
 /// beyond it. By smooth pasting that loses the step's carry times the mean squared overshoot, which is 0.82 (Siegmund,
-/// 1979). A little less gives the narrowest intervals.
-const CARRIES_LOST: f32 = 0.7;
+/// 1979). Pooled dates set the boundary somewhat far out already, so less gives the narrowest intervals.
+const CARRIES_LOST: f32 = 0.6;
 /// A walk that should stop on a tie misses it, and loses about this share of an asset's deviation over the step.
 const DEVIATIONS_LOST: f32 = 0.11;
 
