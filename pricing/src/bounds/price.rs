@@ -33,19 +33,19 @@ impl BoundedPolicy {
         high - low
     }
 
-    /// What holding is taken to be worth beyond what the rule earns: half of the rule's own gap, and continuous exercise. Where
-    /// exercise is on ties, the dates and the rule each lose about a quarter of their part of the gap.
+    /// What holding is taken to be worth beyond what the rule earns: half of the rule's own gap, and continuous exercise.
     pub fn premium(&self) -> f64 {
-        self.rule_gap() / if self.policy.problem.is_exercised_on_ties { 4.0 } else { 2.0 }
-            + self.extrapolation()
+        /// Where exercise is on ties, the dates and the rule together lose about this share of the whole gap.
+        const LOST_ON_TIES: f64 = 0.3;
+        match self.policy.problem.is_exercised_on_ties && self.samples.gaps.count() > 0 {
+            true => LOST_ON_TIES * self.samples.gaps.mean().max(0.0),
+            false => self.rule_gap() / 2.0 + self.extrapolation(),
+        }
     }
 
     /// From the finest dates to exercise at any time.
     fn extrapolation(&self) -> f64 {
-        match self.policy.problem.is_exercised_on_ties && self.samples.gaps.count() > 0 {
-            true => self.allowance() / 4.0,
-            false => self.policy.extrapolation() * self.sampler.allowance_share(),
-        }
+        self.policy.extrapolation() * self.sampler.allowance_share()
     }
 
     /// The part of the duality gap that is the allowance for exercise between dates.

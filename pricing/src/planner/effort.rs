@@ -34,6 +34,12 @@ pub struct Steps {
 impl Steps {
     pub const FEWEST: Self = Self { exercise: 12, time: 12 };
 
+    /// Just past a fine tier's threshold the fitted dates are fewest, which costs the rule more than the shorter waits gain.
+    pub fn worthwhile(exercise: usize) -> usize {
+        let just_past = |from: &&usize| (**from..**from * 3 / 2).contains(&exercise);
+        REFINED_FROM[2..].iter().find(just_past).map_or(exercise, |&from| from)
+    }
+
     pub fn fewer(self) -> Self {
         Self {
             exercise: (self.exercise * 3 / 4).max(Self::FEWEST.exercise),

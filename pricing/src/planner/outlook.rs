@@ -141,7 +141,7 @@ impl Outlook {
         let exercise =
             (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / planner.trade.allowance_order());
         (room > 0.0).then(|| Steps {
-            exercise: scaled(own(self.effort.exercise_steps), exercise).min(if fitted {
+            exercise: Steps::worthwhile(scaled(own(self.effort.exercise_steps), exercise)).min(if fitted {
                 MAX_EXERCISE_STEPS
             } else {
                 MOST_FIRST_STEPS
