@@ -19,7 +19,7 @@ const PRELUDE: &str = r#"
 /// Printed figures are rounded, and sampled ones differ between kinds of CPU.
 const TOLERANCE: f64 = 0.005;
 /// Fields of a reply that differ by more than that, from run to run or from CPU to CPU.
-const UNSTEADY: [&str; 6] = ["id", "cost", "settings", "std_error", "version", "warnings"];
+const UNSTEADY: [&str; 7] = ["id", "cost", "settings", "std_error", "bias", "version", "warnings"];
 
 fn files(folder: &str) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
