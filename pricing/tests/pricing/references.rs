@@ -198,3 +198,42 @@ fn tiers_of_dates_bound_drawn_americans_closely() {
         assert_holds(&sampled, exact.price, exact.interval.width());
     }
 }
+
+/// These are exercised on ties. Three assets have values from tensor grids, extrapolated in the dates.
+#[test]
+fn a_put_on_a_maximum_and_a_call_on_a_minimum_are_bounded_for_exercise_at_any_time() {
+    let american = |right, on, assets: [[f64; 3]; 3], [a, b, c]: [f64; 3]| {
+        let assets = assets.map(|[spot, volatility, dividend_yield]| asset(spot, volatility, dividend_yield));
+        let mut request = request(right, on, 100.0, 1.0, Exercise::ANY_TIME, 0.049, assets.to_vec());
+        let matrix = vec![vec![1.0, a, b], vec![a, 1.0, c], vec![b, c, 1.0]];
+        request.market.correlation = Some(Correlation::Matrix(matrix));
+        request.with(Settings { exercise_steps: Some(1600), ..Settings::default() })
+    };
+    let assets = [[111.3, 0.31, 0.028], [104.4, 0.26, 0.023], [109.7, 0.16, 0.007]];
+    assert_holds(
+        &american(Put, Underlying::Max, assets, [0.356, 0.268, 0.341]).within(0.11),
+        0.890_614,
+        0.0026,
+    );
+    let assets = [[107.6, 0.22, 0.074], [110.3, 0.25, 0.06], [95.8, 0.25, 0.091]];
+    let call = american(Call, Underlying::Min, assets, [0.366, 0.753, 0.352]).within(0.3);
+    assert!((assert_holds(&call, 4.384_983, 0.0062).price - 4.384_983).abs() < 0.05);
+}
+
+/// An unhedged path of this max-call has a deviation of 19, and one hedged by two Hermite terms of 2.4.
+#[test]
+fn the_hedge_leaves_little_noise() {
+    let settings = Settings { test_paths: Some(65_536), upper_bound: Some(false), ..Settings::default() };
+    let lower = price(&max_call(5).with(settings)).lower_bound.unwrap();
+    assert!(256.0 * lower.std_error < 1.5, "{lower:?}");
+    // Within the interval of Becker, Cheridito and Jentzen (2019).
+    assert!((26.138..26.174).contains(&lower.value), "{lower:?}");
+}
+
+#[test]
+fn a_basket_put_needs_no_allowance_for_heavy_tails() {
+    let (on, assets) = (Underlying::Basket(vec![1.0 / 3.0; 3]), vec![asset(100.0, 1.5, 0.0); 3]);
+    let put = request(Put, on, 100.0, 5.0, Exercise::Count(1), 0.0, assets).correlated(0.3);
+    let by_quadrature = price(&put.clone().by(Method::Integral));
+    assert_holds(&put.by(Method::Ls).within(0.3), by_quadrature.price, by_quadrature.interval.width());
+}
