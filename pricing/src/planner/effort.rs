@@ -35,9 +35,13 @@ impl Steps {
     pub const FEWEST: Self = Self { exercise: 12, time: 12 };
 
     /// Just past a fine tier's threshold the fitted dates are fewest, which costs the rule more than the shorter waits gain.
-    pub fn worthwhile(exercise: usize) -> usize {
+    pub fn worthwhile(trade: &Trade, exercise: usize) -> usize {
         let just_past = |from: &&usize| (**from..**from * 3 / 2).contains(&exercise);
-        REFINED_FROM[2..].iter().find(just_past).map_or(exercise, |&from| from)
+        REFINED_FROM[2..]
+            .iter()
+            .find(just_past)
+            .filter(|_| trade.contract.exercise().is_american())
+            .map_or(exercise, |&from| from)
     }
 
     pub fn fewer(self) -> Self {

@@ -266,7 +266,7 @@ impl<'a> Planner<'a> {
             let more_paths = current.and_then(|current| complete(current, None));
             let more_inner_paths = current
                 .filter(|current| {
-                    self.settings.inner_paths.is_none() && current.inner_paths < MOST_INNER_PATHS
+                    !is_fixed && self.settings.inner_paths.is_none() && current.inner_paths < MOST_INNER_PATHS
                 })
                 .and_then(|current| complete(&current.with_inner_paths(3 * current.inner_paths), None));
             more_paths

@@ -53,6 +53,8 @@ pub struct Outlook {
     pub costs: Costs,
     pub inner_paths: usize,
     pub sampled: Sizes,
+    /// A dual that starts again takes as many as the last did. A smaller one would be kept for missing the rare large gaps.
+    pub least_outer_paths: usize,
     pub value: f64,
     /// The parts of the width that more paths do not shrink. The first three make the mean duality gap.
     pub rule_gap: f64,
@@ -95,6 +97,7 @@ impl Outlook {
             costs,
             inner_paths,
             sampled: Sizes::default(),
+            least_outer_paths: Sizes::LEAST.outer_paths,
             rule_gap: self.rule_gap * richer.powf(self.gap_by_paths) * of_dates,
             inner_gap: of_one / inner_paths as f64,
             allowance: self.allowance * shorter_waits.powf(planner.trade.allowance_order()),
@@ -117,6 +120,7 @@ impl Outlook {
             outer_steps: self.outer_steps * self.costs.outer_steps(inner_paths)
                 / self.costs.outer_steps(self.inner_paths),
             sampled: Sizes { outer_paths: 0, ..self.sampled },
+            least_outer_paths: self.least_outer_paths.max(self.sampled.outer_paths),
             ..*self
         }
     }
@@ -141,11 +145,8 @@ impl Outlook {
         let exercise =
             (self.allowance / (ALLOWANCE_SHARE * room)).powf(1.0 / planner.trade.allowance_order());
         (room > 0.0).then(|| Steps {
-            exercise: Steps::worthwhile(scaled(own(self.effort.exercise_steps), exercise)).min(if fitted {
-                MAX_EXERCISE_STEPS
-            } else {
-                MOST_FIRST_STEPS
-            }),
+            exercise: Steps::worthwhile(planner.trade, scaled(own(self.effort.exercise_steps), exercise))
+                .min(if fitted { MAX_EXERCISE_STEPS } else { MOST_FIRST_STEPS }),
             time: if time < 1.25 {
                 scaled(own(self.effort.time_steps), 1.0)
             } else {
@@ -212,7 +213,7 @@ impl Outlook {
         let candidates =
             [0.1, 0.15, 0.2, 0.27, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.93].map(|share: f64| {
                 let wanted =
-                    outer.paths(share * room, OUTER_BLOCK).clamp(Sizes::LEAST.outer_paths, 100_000_000);
+                    outer.paths(share * room, OUTER_BLOCK).min(100_000_000).max(self.least_outer_paths);
                 let outer_paths = planner
                     .fixed_or(Sizes { test_paths: 0, outer_paths: wanted.max(self.sampled.outer_paths) })
                     .outer_paths;

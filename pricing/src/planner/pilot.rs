@@ -78,6 +78,7 @@ impl Planner<'_> {
             costs,
             inner_paths: 32,
             sampled: Sizes::default(),
+            least_outer_paths: Sizes::LEAST.outer_paths,
             value: pilot.value(),
             rule_gap,
             inner_gap: 0.0,

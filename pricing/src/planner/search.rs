@@ -98,21 +98,29 @@ impl Search<'_> {
         };
         // The last rule that was fitted, where it proved worse than the current one; and the narrowest of the others.
         let (mut rejected, mut runner_up) = (None::<Outlook>, None::<Stage>);
+        let mut has_rough_price = current.bounded.policy.problem.is_exercised_on_ties;
         loop {
             let outlook = self.measure(&current);
             let is_done = planner.reaches_width(&current.bounded)
                 && planner.fixed_or(outlook.sampled) == outlook.sampled;
+            if is_done && std::mem::take(&mut has_rough_price) {
+                self.sharpen_price(&mut current)?;
+                continue;
+            }
             if is_done || self.in_time(self.clock.check())?.is_none() {
                 break;
             }
             let latest = rejected.unwrap_or(outlook);
             let plan = planner.plan(Some(&outlook), &latest, self.budget(), most_bytes);
             if plan.refit.is_none() && plan.inner_paths != outlook.inner_paths {
-                runner_up = self.narrower(runner_up.into_iter().chain([current.clone()]));
-                (current.expected.inner_paths, current.bounded.samples.gaps) =
+                let (mut other, paths) = (current.clone(), outlook.sampled.outer_paths);
+                (other.expected.inner_paths, other.bounded.samples.gaps) =
                     (plan.inner_paths, Sample::default());
-                let paths = planner.first_sizes().outer_paths;
-                self.sample(&mut current, Phase::UpperBound, paths, plan.sizes.outer_paths, 0.8)?;
+                if !self.sample(&mut other, Phase::UpperBound, paths, plan.sizes.outer_paths, 1.0)? {
+                    break;
+                }
+                std::mem::swap(&mut current, &mut other);
+                runner_up = self.narrower(runner_up.into_iter().chain([other]));
                 continue;
             }
             if plan.refit.is_none() {
@@ -140,9 +148,6 @@ impl Search<'_> {
                 std::mem::swap(&mut current, &mut other);
             }
             runner_up = self.narrower(runner_up.into_iter().chain([other]));
-        }
-        if current.bounded.policy.problem.is_exercised_on_ties && planner.reaches_width(&current.bounded) {
-            self.sharpen_price(&mut current)?;
         }
         let is_fixed = planner.settings.test_paths.or(planner.settings.outer_paths).is_some();
         Ok(self.narrower([current].into_iter().chain(runner_up.filter(|_| !is_fixed))))
