@@ -132,13 +132,12 @@ impl Training<'_> {
 impl Estimator {
     /// The sweep behind the control. It is the method itself for regression on the tailored basis.
     pub fn sweep(self, paths: usize, sharp_values: bool) -> Sweep {
+        let plain = Sweep { target: Target::Cash, paths, degree: 3, sharp_values, sharp_boundary: false };
         match self {
-            Self::Regression { target, basis: Basis::Tailored, degree } => {
-                Sweep { target, paths, degree, sharp_values }
-            }
-            Self::Quantization { .. } => Sweep { target: Target::Cash, paths, degree: 3, sharp_values },
-            _ if paths >= 65_536 => Sweep { target: Target::Cash, paths: 32_768, degree: 5, sharp_values },
-            _ => Sweep { target: Target::Cash, paths: paths.clamp(2048, 8192), degree: 3, sharp_values },
+            Self::Regression { target, basis: Basis::Tailored, degree } => Sweep { target, degree, ..plain },
+            Self::Quantization { .. } => plain,
+            _ if paths >= 65_536 => Sweep { paths: 32_768, degree: 5, ..plain },
+            _ => Sweep { paths: paths.clamp(2048, 8192), ..plain },
         }
     }
 

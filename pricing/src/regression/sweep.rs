@@ -17,6 +17,8 @@ use crate::{Phase, Stopped};
 /// Close dates pool their equations: a date's rows fade by 1/e within this share of the remaining life.
 /// Without that, the errors of fit would add up over the dates.
 const MEMORY: f64 = 0.15;
+/// What a [`Sweep::sharp_boundary`] keeps of that memory, and of the band.
+const SHARP: (f64, f32) = (0.1, 0.5);
 
 /// What to fit.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,9 @@ pub struct Sweep {
     pub degree: usize,
     /// Whether values are wanted for their own sake. They are then fitted again at each date, on all paths.
     pub sharp_values: bool,
+    /// Whether the boundary is. Pooled dates and a wide band steady it, but set it too far out, whatever the paths. That
+    /// costs a price only to second order, but a Greek to first.
+    pub sharp_boundary: bool,
 }
 
 /// A shard, and what the sweep carries for each of its blocks.
@@ -153,7 +158,7 @@ impl Sweeper<'_> {
         if self.sweep.sharp_values || self.sweep.target == Target::Value {
             self.fit_value(date)?;
         }
-        self.boundary_pool.fade(fade);
+        self.boundary_pool.fade(if self.sweep.sharp_boundary { fade.powf(1.0 / SHARP.0) } else { fade });
         if problem.timeline.exercisable[date] {
             self.fit_boundary(date, band, warm_from.is_some())?;
             self.exercise(date)?;
@@ -250,7 +255,8 @@ impl Sweeper<'_> {
             problem.trade.market.typical_deviation(problem.timeline.times[date]).powi(2) / (1.0 + open);
         let (spread, carry) =
             (((squares + unhedged) / (1.0 + open)).sqrt() as f32, (carry / (1.0 + open)) as f32);
-        let band = 0.5 * spread + 0.3 * carry + 1e-9;
+        let band =
+            (0.5 * spread + 0.3 * carry) * if self.sweep.sharp_boundary { SHARP.1 } else { 1.0 } + 1e-9;
         let fit = &mut self.control.dates[date];
         (fit.spread, fit.slope) = (spread, band + 0.4 * spread);
         Ok(band)
