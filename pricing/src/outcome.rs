@@ -17,19 +17,24 @@ impl Estimate {
     }
 }
 
-/// A derivative of the price. Both errors are zero where nothing was sampled.
+/// A derivative of the price.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Greek {
     pub value: f64,
-    /// Of sampling alone.
+    /// Of sampling alone, so zero where nothing was sampled.
     pub std_error: f64,
-    /// An estimate of how far, to either side, endless sampling would still be off. It is never negative.
+    /// An estimate of how far, to either side, endless sampling would still be off, or `pde` is. It is never negative.
     pub bias: f64,
 }
 
 impl Greek {
     pub(crate) fn sure(value: f64) -> Self {
         Self { value, ..Self::default() }
+    }
+
+    /// From coarser grids and from finer ones, whose difference is its bias.
+    pub(crate) fn on_grids([coarse, fine]: [f64; 2]) -> Self {
+        Self { value: fine, std_error: 0.0, bias: (fine - coarse).abs() }
     }
 
     pub(crate) fn times(self, factor: f64) -> Self {

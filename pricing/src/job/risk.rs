@@ -27,19 +27,23 @@ impl Job {
             return Ok(());
         }
         if let Some(tangent) = tangent {
-            return buckets::add(request, trade, |option| Ok(tangent.change(option)), greeks, clock);
+            return buckets::add(request, trade, |option| Ok([tangent.change(option); 2]), greeks, clock);
         }
         if self.route.formula.is_some() {
             // A bump may end the proof that the formula holds, but changes the value only to second order by that.
             let is_european = !option.is_certain() && formula::is_black(option);
             let value = |option: Vanilla| match is_european {
-                true => Ok(option.european_on(&option.market.assets[0])),
-                false => Ok(option.certain_value().unwrap_or_else(|| option.floor().max(option.intrinsic()))),
+                true => Ok([option.european_on(&option.market.assets[0]); 2]),
+                false => {
+                    Ok([option.certain_value().unwrap_or_else(|| option.floor().max(option.intrinsic())); 2])
+                }
             };
             return buckets::add(request, trade, value, greeks, clock);
         }
         let (grid, spots) = (grid(option, true, clock)?, [trade.market.spots()]);
-        let value = |option: Vanilla| Ok(grid.values(option, &spots, clock)?[0][1].max(option.intrinsic()));
+        let value = |option: Vanilla| {
+            Ok(grid.values(option, &spots, clock)?[0].map(|held| held.max(option.intrinsic())))
+        };
         buckets::add(request, trade, value, greeks, clock)
     }
 }

@@ -3,6 +3,7 @@
 use super::Bump;
 use crate::contract::{Sensitivities, Trade, Vanilla};
 use crate::market::Dynamics;
+use crate::solvers::Extrapolations;
 use crate::watch::Clock;
 use crate::{Greek, Request, Stopped};
 
@@ -13,7 +14,7 @@ const SIZE: f64 = 2e-6;
 pub fn add(
     request: &Request,
     trade: &Trade,
-    value: impl Fn(Vanilla) -> Result<f64, Stopped>,
+    value: impl Fn(Vanilla) -> Result<Extrapolations, Stopped>,
     greeks: &mut Sensitivities,
     clock: Clock,
 ) -> Result<(), Stopped> {
@@ -24,7 +25,8 @@ pub fn add(
         let moved = bump.apply(request, trade, size);
         let slope = |market: &Dynamics| {
             clock.check()?;
-            Ok(Greek::sure((value(Vanilla { market, ..option })? - today) / size))
+            let moved = value(Vanilla { market, ..option })?;
+            Ok(Greek::on_grids([0, 1].map(|k| (moved[k] - today[k]) / size)))
         };
         let of_one = |asset: usize| {
             let mut market = trade.market.clone();
@@ -47,10 +49,12 @@ pub fn add(
 
 /// The parallel Greek comes from finer grids. The buckets share what they miss of it, each by its size.
 fn reconcile<'a>(buckets: impl Iterator<Item = &'a mut Greek>, parallel: Greek) {
-    let buckets: Vec<&mut f64> = buckets.map(|bucket| &mut bucket.value).collect();
-    let (sum, size) =
-        buckets.iter().fold((0.0, 0.0), |(sum, size), value| (sum + **value, size + value.abs()));
-    for value in buckets.into_iter().filter(|_| size > 0.0) {
-        *value += (parallel.value - sum) * value.abs() / size;
+    let buckets: Vec<&mut Greek> = buckets.collect();
+    let (sum, size) = buckets
+        .iter()
+        .fold((0.0, 0.0), |(sum, size), bucket| (sum + bucket.value, size + bucket.value.abs()));
+    for bucket in buckets.into_iter().filter(|_| size > 0.0) {
+        *bucket =
+            bucket.plus(Greek { value: parallel.value - sum, ..parallel }.times(bucket.value.abs() / size));
     }
 }

@@ -34,7 +34,8 @@ pub struct Greek {
     /// Of sampling alone, in the same unit. It is 0 where nothing was sampled.
     #[schema(minimum = 0, example = 0.001)]
     pub std_error: f64,
-    /// An estimate of how far, to either side, endless sampling would still be off. It is 0 where nothing was sampled.
+    /// An estimate of how far, to either side, endless sampling would still be off, or `pde` is. It is 0 for a formula
+    /// and for `integral`.
     #[schema(minimum = 0, example = 0.0003)]
     pub bias: f64,
 }

@@ -11,7 +11,7 @@ use crate::{Greek, Stopped};
 
 /// A shift moves `ln S` at the maturity by this share of its standard deviation.
 const SHIFT: f64 = 5e-5;
-/// A Greek is settled once two extrapolations agree within this share of it. The later is several times closer.
+/// A Greek is settled once two extrapolations agree within this share of it. Their difference is its `bias`.
 const AGREEMENT: f64 = 3e-3;
 /// Nodes times steps past which no finer grid is tried, unless the price took it.
 const MOST_WORK: usize = 2_000_000;
@@ -68,14 +68,14 @@ pub fn of_holding(
     let extrapolated =
         |coarse: Moves, fine: Moves| std::array::from_fn(|k| extrapolate(coarse[k], fine[k], 2.0));
     let mut coarse = moves(1)?;
-    let mut best: Moves = extrapolated(moves(0)?, coarse);
+    let (mut before, mut best): (Moves, Moves) = (coarse, extrapolated(moves(0)?, coarse));
     let affordable = |level: &usize| *level < readings.len() || plan.size(1 << level).1 <= MOST_WORK;
     for level in (LEAST_LEVEL..).take_while(affordable) {
         let fine = match moves(level) {
             Err(Stopped::OutOfTime) => break,
             fine => fine?,
         };
-        let before = std::mem::replace(&mut best, extrapolated(coarse, fine));
+        before = std::mem::replace(&mut best, extrapolated(coarse, fine));
         if before
             .iter()
             .zip(best)
@@ -85,7 +85,7 @@ pub fn of_holding(
         }
         coarse = fine;
     }
-    let per = |k: usize, size: f64| Greek::sure(best[k] / size);
+    let per = |k: usize, size: f64| Greek::on_grids([before[k], best[k]]).times(1.0 / size);
     Ok(Sensitivities {
         delta: vec![per(0, spot * spread)],
         gamma: vec![per(1, (spot * spread).powi(2))],
