@@ -22,7 +22,8 @@ pub struct Scenario {
     pub rate_shift: f64,
     /// Added to the correlation of every pair of assets.
     pub correlation_shift: f64,
-    /// Years that pass, as in a theta: dates stay, and curves roll down. A dividend within them is in the shifted spot.
+    /// Years that pass, as in a theta: dates stay, and curves roll down. Dividends within them come off the shifted
+    /// spots, and an option is exercised within them where that is better than to hold it.
     pub time_shift: f64,
 }
 

@@ -63,6 +63,13 @@ impl Job {
                 Some(value) => Some(Ok(value)),
                 None => unless_cancelled(clock.check().and_then(|()| alone(scenario, valuation)))?,
             };
+            let or_exercised = |value: ScenarioValue| match self.shocks().exercised(scenario) {
+                Some(paid) if paid > value.price => {
+                    ScenarioValue::new(paid, valuation.price, value.change.std_error, value.bias)
+                }
+                _ => value,
+            };
+            let outcome = outcome.map(|outcome| outcome.map(or_exercised));
             if outcome.is_some() {
                 answered = valuation.scenarios.len() + 1;
             } else {

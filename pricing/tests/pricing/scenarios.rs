@@ -35,6 +35,8 @@ fn moved(request: &Request, scenario: &Scenario) -> Request {
         asset.spot *= 1.0 + own.map_or(scenario.spot_shift, |own| own.spot_shift);
         *volatility += own.map_or(scenario.volatility_shift, |own| own.volatility_shift);
         asset.dividends.iter_mut().for_each(|dividend| dividend.time -= years);
+        asset.spot -=
+            asset.dividends.iter().filter(|paid| paid.time < 0.0).map(|paid| paid.amount).sum::<f64>();
     }
     if let Some(Correlation::Uniform(rho)) = &mut moved.market.correlation {
         *rho += scenario.correlation_shift;
@@ -155,7 +157,28 @@ fn an_option_that_expires_within_the_shift_is_worth_its_payoff() {
     for method in [Method::Auto, Method::Ls] {
         let valuation =
             price(&amend!(paying(Right::Put, 100.0).by(method).within(0.3), scenarios = scenarios.clone()));
-        assert!((valuation.scenarios[0].as_ref().unwrap().price - 10.0).abs() < 1e-9);
+        assert!((valuation.scenarios[0].as_ref().unwrap().price - 13.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn passing_a_dividend_or_an_exercise_date_makes_no_profit_or_loss() {
+    let mut about_to_pay = asset(100.0, 0.2, 0.0);
+    about_to_pay.dividends = vec![Dividend::cash(0.002, 5.0)];
+    for (right, strike, exercise) in [
+        (Right::Call, 100.0, Exercise::European),
+        (Right::Put, 100.0, Exercise::ANY_TIME),
+        // These two are exercised: before the dividend, and on the first date.
+        (Right::Call, 70.0, Exercise::ANY_TIME),
+        (Right::Put, 200.0, Exercise::Times(vec![0.003, 0.5])),
+    ] {
+        let scenarios = vec![amend!(Scenario::default(), time_shift = 0.004); 8];
+        let request =
+            amend!(single(right, strike, 0.5, exercise, 0.05, about_to_pay.clone()), scenarios = scenarios);
+        for request in [request.clone(), request.by(Method::Ls).within(0.05)] {
+            let change = changes(&price(&request))[7];
+            assert!(change.value.abs() < 0.05 + 4.0 * change.std_error, "{change:?} for {request:?}");
+        }
     }
 }
 

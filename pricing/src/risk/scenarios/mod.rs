@@ -11,7 +11,8 @@ pub mod shared_rule;
 
 use super::first_fixed_time;
 use crate::contract::Trade;
-use crate::{Estimate, Refusal, Request, Scenario, ScenarioValue};
+use crate::market::Dynamics;
+use crate::{Estimate, Exercise, Refusal, Request, SAME_TIME, Scenario, ScenarioValue};
 
 /// A shock is small up to these shares: of the deviation of a log spot over the life, for a spot and for what the rate
 /// adds up to; of the least volatility; and of the distance of the correlations from ±1.
@@ -42,6 +43,29 @@ impl Shocks<'_> {
     /// The trade's spots in a scenario.
     fn spots(self, scenario: &Scenario) -> Vec<f64> {
         self.trade.spots_of(&scenario.spots(&self.request.market))
+    }
+
+    /// The most that exercise pays while the scenario's time passes, in the holder's money. `None` where there is no chance
+    /// that the contract lacks afterwards: for an American that is one just before a dividend.
+    pub fn exercised(self, scenario: &Scenario) -> Option<f64> {
+        let (Trade { market, contract, .. }, years) = (self.trade, scenario.time_shift);
+        let passed = |time: &f64| years > 0.0 && *time <= years + SAME_TIME;
+        let mut chances: Vec<f64> = match *contract.exercise() {
+            Exercise::American { from } => {
+                let dividends = market.dividend_times.iter().copied().take_while(passed);
+                dividends.filter(|time| *time > from).map(|time| time - 2.0 * SAME_TIME).collect()
+            }
+            // Only the issuer of a note has dates, and a scenario may not pass them.
+            _ if years == 0.0 || contract.holder_sign() < 0.0 => return None,
+            ref dates => dates.times(market.maturity, 1).into_iter().take_while(passed).collect(),
+        };
+        let paid = |time: f64| {
+            let then = after(&self.moved(scenario, false).ok()?, time.max(0.0));
+            Some(then.on_stopping(&then.market.spots(), &then.today().0) * then.money())
+        };
+        // Between dividends all chances pay the same.
+        chances.dedup_by_key(|time| market.dividend_times.partition_point(|paid| *paid <= *time + SAME_TIME));
+        chances.into_iter().filter_map(paid).reduce(f64::max)
     }
 
     /// Whether paths can start after the scenario's time on today's dates.
@@ -77,7 +101,8 @@ impl Shocks<'_> {
     }
 }
 
-/// What is left of a trade after some years, at its spots. Observations within them are made at the end, at those spots.
+/// What is left of a trade after some years, in which only dividends move its spots. Observations within them are made at
+/// the end.
 pub fn after(trade: &Trade, years: f64) -> Trade {
     let years = years.min(trade.market.maturity);
     let later = trade.with_terms(|terms| {
@@ -89,7 +114,18 @@ pub fn after(trade: &Trade, years: f64) -> Trade {
             }
         }
     });
-    later.in_market(trade.market.seen_from(years, &trade.market.spots()))
+    later
+        .in_market(trade.market.seen_from(years, &less_dividends(&trade.market, trade.market.spots(), years)))
+}
+
+/// These spots after the dividends until a time. A price that they take whole keeps a trace, since it must be positive.
+fn less_dividends(market: &Dynamics, mut spots: Vec<f64>, time: f64) -> Vec<f64> {
+    for (spot, asset) in spots.iter_mut().zip(&market.assets) {
+        for dividend in asset.dividends.iter().take_while(|dividend| dividend.time <= time + SAME_TIME) {
+            *spot = (*spot * (1.0 - dividend.fraction) - dividend.amount).max(1e-12 * asset.spot);
+        }
+    }
+    spots
 }
 
 impl ScenarioValue {

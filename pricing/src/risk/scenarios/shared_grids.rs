@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Shocks, after};
+use super::{Shocks, after, less_dividends};
 use crate::contract::{Trade, Vanilla};
 use crate::solvers::{Extrapolations, grid};
 use crate::watch::Clock;
@@ -99,7 +99,10 @@ impl Group {
             return Ok(());
         };
         let (middle, own) = (option(&trades[0]), grid(option(&trades[0]), false, clock)?);
-        let spots = self.places.iter().map(|&place| (place, shocks.spots(&scenarios[place])));
+        let spots = self
+            .places
+            .iter()
+            .map(|&place| (place, less_dividends(today.market, shocks.spots(&scenarios[place]), self.time)));
         let (places, spots): (Vec<usize>, Vec<_>) =
             spots.filter(|(_, spots)| own.resolves(middle, spots)).unzip();
         if places.len() < self.grids() {
