@@ -48,12 +48,12 @@ impl Job {
         let (request, has_formula) = (&self.request, self.route.formula.is_some());
         if let (Engine::Sampled(method), false) = (engine, has_formula) {
             let planner = self.planner(method);
-            return self.scaled(
-                engine,
-                self.sampling_cost(&planner),
-                planner.goal.width(self.pilot().value()),
-                threads,
-            );
+            let (alone, width) = (self.price_cost(&planner), planner.goal.width(self.pilot().value()));
+            // The width needs only the price to end within its share of the time.
+            let of_share = CostEstimate { seconds: alone.seconds / self.share_of_price(), ..alone };
+            let [whole, of_share] =
+                [self.with_risk_cost(alone), of_share].map(|cost| self.scaled(engine, cost, width, threads));
+            return Forecast { reachable: of_share.reachable, ..whole };
         }
         // With more volatility, the formula may no longer hold.
         let wildest =

@@ -9,7 +9,11 @@ use crate::risk::{Valued, greeks};
 use crate::watch::Clock;
 use crate::{Stopped, Valuation, Watch};
 
-/// Of the time that is left, what the price and then the Greeks keep from scenarios that share a rule.
+/// Greeks and the scenarios that share a rule can do with fewer paths, which a price of a given width cannot. So for each
+/// second that the price may take, no more than this much of the time limit is kept for them.
+const KEPT_FOR_GREEKS: f64 = 0.25;
+const KEPT_FOR_SHARED: f64 = 4.0;
+/// Of the time that the price leaves, what the Greeks keep from scenarios.
 const LEAST_SHARE: f64 = 0.2;
 
 impl Job {
@@ -21,7 +25,7 @@ impl Job {
         // The last hundredth of the time is for the reply.
         let (planner, clock) =
             (self.planner(method), Clock::new(watch, self.request.accuracy.time_limit.mul_f64(0.99)));
-        let most_bytes = self.sampling_cost(&planner).most_bytes;
+        let most_bytes = self.price_cost(&planner).most_bytes;
         let findings = planner.search(self.pilot(), most_bytes, clock.share(self.share_of_price()), None)?;
         let mut valuation = report::valuation(self, &planner, &findings);
         let today = findings.best.as_ref().map(|(bounded, _)| {
@@ -36,13 +40,26 @@ impl Job {
         Ok(valuation)
     }
 
+    pub(super) fn price_cost(&self, planner: &Planner) -> CostEstimate {
+        planner.estimate(self.pilot(), self.request.accuracy.time_limit.as_secs_f64() * self.share_of_price())
+    }
+
     /// With the request's Greeks and scenarios.
     pub(super) fn sampling_cost(&self, planner: &Planner) -> CostEstimate {
-        let alone = planner
-            .estimate(self.pilot(), self.request.accuracy.time_limit.as_secs_f64() * self.share_of_price());
-        let tape = if self.request.greeks { greeks::bytes(&self.request, &self.trade) } else { 0 };
-        let bytes_per_thread = alone.bytes_per_thread.max(tape);
-        CostEstimate { seconds: alone.seconds * self.whole_effort(), bytes_per_thread, ..alone }
+        self.with_risk_cost(self.price_cost(planner))
+    }
+
+    pub(super) fn with_risk_cost(&self, alone: CostEstimate) -> CostEstimate {
+        let (shared, own) = self.scenario_efforts();
+        let mut whole = CostEstimate { seconds: alone.seconds * (1.0 + shared + own), ..alone };
+        if self.request.greeks {
+            let usual = greeks::cost(&self.request, &self.trade);
+            whole.seconds += usual.seconds.max(greeks::EFFORT * alone.seconds);
+            whole.bytes = whole.bytes.max(usual.bytes);
+            whole.most_bytes = whole.most_bytes.max(usual.most_bytes.min(self.memory_budget));
+            whole.bytes_per_thread = whole.bytes_per_thread.max(usual.bytes_per_thread);
+        }
+        whole
     }
 
     fn add_sampled_greeks(
@@ -51,7 +68,8 @@ impl Job {
         valuation: &mut Valuation,
         clock: Clock,
     ) -> Result<(), Stopped> {
-        let clock = clock.share((greeks::EFFORT / (self.whole_effort() - 1.0)).clamp(LEAST_SHARE, 1.0));
+        let (shared, own) = self.scenario_efforts();
+        let clock = clock.share((greeks::EFFORT / (greeks::EFFORT + shared + own)).max(LEAST_SHARE));
         let of_trade = unless_cancelled(greeks::estimate(today, &self.request, clock))?;
         valuation.greeks = of_trade.map(|of_trade| self.trade.greeks(&self.request, &of_trade));
         if valuation.greeks.is_some() && clock.check().is_err() {
@@ -93,19 +111,18 @@ impl Job {
         Ok(())
     }
 
-    /// The work of the whole request, for each second that the price alone takes.
-    fn whole_effort(&self) -> f64 {
+    /// The work of the scenarios that share a rule and of those that have their own, for each second of the price.
+    fn scenario_efforts(&self) -> (f64, f64) {
         let shared = shared_rule::candidates(self.shocks()).len();
-        let sharing =
-            if shared > 0 { shared_rule::EFFORT.0 + shared as f64 * shared_rule::EFFORT.1 } else { 0.0 };
-        1.0 + f64::from(self.request.greeks) * greeks::EFFORT
-            + sharing
-            + (self.request.scenarios.len() - shared) as f64 * own_rule::EFFORT
+        (
+            if shared > 0 { shared_rule::EFFORT.0 + shared as f64 * shared_rule::EFFORT.1 } else { 0.0 },
+            (self.request.scenarios.len() - shared) as f64 * own_rule::EFFORT,
+        )
     }
 
-    /// Of the time limit. Scenarios that share a rule can do with fewer paths, so they leave the price its least share.
-    fn share_of_price(&self) -> f64 {
-        let alone = self.request.scenarios.len() - shared_rule::candidates(self.shocks()).len();
-        (1.0 / self.whole_effort()).max(LEAST_SHARE / (1.0 + alone as f64 * own_rule::EFFORT))
+    /// Of the time limit.
+    pub(super) fn share_of_price(&self) -> f64 {
+        let (shared, own) = self.scenario_efforts();
+        1.0 / (1.0 + f64::from(self.request.greeks) * KEPT_FOR_GREEKS + shared.min(KEPT_FOR_SHARED) + own)
     }
 }

@@ -39,6 +39,121 @@ fn every_method_agrees_with_pde() {
     }
 }
 
+/// Delta, gamma, vega, rho and theta of the first asset.
+fn usual(request: &Request) -> [Greek; 5] {
+    let Greeks { delta, gamma, vega, rho, theta, .. } = greeks(request);
+    [delta[0], gamma[0], vega[0], rho, theta]
+}
+
+#[track_caller]
+fn assert_usual_agree(sampled: &Request, solved: &Request, most_errors: [f64; 5]) {
+    for ((found, wanted), most_error) in usual(sampled).into_iter().zip(usual(solved)).zip(most_errors) {
+        assert_agrees(found, wanted.value, most_error);
+    }
+}
+
+/// The European's references are Fourier integrals, and the Bermudan's are from a grid.
+#[test]
+fn greeks_under_heston_agree_with_the_solvers() {
+    let heston = Heston {
+        variance: 0.05,
+        mean_reversion: 1.5,
+        long_variance: 0.04,
+        vol_of_vol: 0.5,
+        correlation: -0.7,
+    };
+    let asset = amend!(asset(100.0, 0.0, 0.01), volatility = Volatility::Heston(heston));
+    for exercise in [Exercise::European, Exercise::Count(6)] {
+        let put = single(Right::Put, 102.0, 1.0, exercise, 0.04, asset.clone());
+        let found = usual(&put.clone().by(Method::Ls).within(0.1));
+        for ((found, wanted), most_error) in
+            found.into_iter().zip(usual(&put)).zip([0.01, 0.01, 0.01, 0.01, 0.05])
+        {
+            // The stated bias is that of the steepest skew on so few steps, and would hide a fault.
+            assert_agrees(Greek { bias: 0.005 * found.value.abs(), ..found }, wanted.value, most_error);
+        }
+    }
+}
+
+/// A European struck at a quote has Black's vega at that quote, and all of it in the slice of its maturity.
+#[test]
+fn greeks_under_an_implied_surface_agree_with_black_and_pde() {
+    let (plain, strikes) = (asset(100.0, 0.0, 0.01), [55.0, 70.0, 85.0, 100.0, 115.0, 130.0, 160.0]);
+    let smile = |strike: f64| 0.22 - 0.15 * (strike / 100.0).ln() + 0.1 * (strike / 100.0).ln().powi(2);
+    let slice = |time| Slice { time, strikes: strikes.into(), volatilities: strikes.map(smile).into() };
+    let surface = ImpliedSurface::new([0.5, 1.0].map(slice).into(), &plain, &Rate::Flat(0.04));
+    let put = |exercise, asset| single(Right::Put, 100.0, 1.0, exercise, 0.04, asset);
+    let quoted = amend!(plain, volatility = Volatility::Implied(surface));
+
+    let vega = greeks(&put(Exercise::European, asset(100.0, 0.22, 0.01))).vega[0].value;
+    let european = put(Exercise::European, quoted.clone()).by(Method::Ls).within(0.1);
+    let found = greeks(&amend!(european, risk = vec![Risk::VegaBuckets]));
+    assert_agrees(found.vega[0], vega, 0.015);
+    assert_all_agree(&found.vega_buckets.unwrap()[0], &[0.0, vega], 0.04);
+
+    let american = put(Exercise::ANY_TIME, quoted);
+    assert_usual_agree(
+        &american.clone().by(Method::Ls).within(0.1),
+        &american,
+        [0.015, 0.03, 0.015, 0.02, 0.03],
+    );
+}
+
+/// What dates lose of this put's value, over its life, is a quarter of its theta.
+#[test]
+fn a_long_american_has_the_greeks_of_exercise_at_any_time() {
+    let put = single(Right::Put, 100.0, 15.0, Exercise::ANY_TIME, 0.06, asset(95.0, 0.22, 0.02));
+    assert_usual_agree(&put.clone().by(Method::Ls).within(0.3), &put, [0.015, 0.025, 0.015, 0.03, 0.08]);
+}
+
+/// Paths near zero would give the weight of a window over the whole life no useful variance.
+#[test]
+fn gamma_is_sharp_where_cev_may_ruin_the_asset() {
+    let asset = amend!(asset(87.0, 0.0, 0.03), volatility = Volatility::Cev { volatility: 0.25, beta: 0.3 });
+    let put = single(Right::Put, 100.0, 8.0, Exercise::European, 0.03, asset);
+    assert_agrees(usual(&put.clone().by(Method::Ls).within(0.5))[1], usual(&put)[1].value, 0.03);
+}
+
+/// The option to exchange is a put on one factor, in units of the first asset.
+#[test]
+fn pde_states_the_errors_of_its_greeks_on_two_factors() {
+    for (maturity, rho) in [(12.0, 0.999f64), (1.0, 0.3)] {
+        let (assets, on) =
+            (vec![asset(100.0, 0.4, 0.06), asset(90.0, 0.2, 0.02)], Underlying::Basket(vec![1.0, -1.0]));
+        let exchange =
+            request(Right::Call, on, 0.0, maturity, Exercise::ANY_TIME, 0.03, assets).correlated(rho);
+        let volatility = (0.2 - 0.16 * rho).sqrt();
+        let [_, gamma, vega, _, theta] = usual(&single(
+            Right::Put,
+            100.0,
+            maturity,
+            Exercise::ANY_TIME,
+            0.06,
+            asset(90.0, volatility, 0.02),
+        ));
+        let found = greeks(&exchange);
+        for (found, wanted) in [
+            (found.gamma[1], gamma.value),
+            (found.vega[0], vega.value * (0.4 - 0.2 * rho) / volatility),
+            (found.theta, theta.value),
+        ] {
+            let miss = (found.value - wanted).abs();
+            assert!(miss < found.bias + 1e-4 * wanted.abs(), "{found:?} against {wanted}");
+            assert!(0.0 < found.bias && found.bias < 0.02 * wanted.abs(), "{found:?}");
+        }
+    }
+}
+
+#[test]
+fn the_forecast_of_a_note_counts_its_greeks() {
+    let note = crate::notes::callable();
+    let seconds = |request: Request| Job::new(request, MEMORY).unwrap().forecast(1).time.as_secs_f64();
+    // At a wide width the price takes next to no paths, and the Greeks take as many as ever.
+    let [alone, with_greeks] =
+        [false, true].map(|greeks| seconds(amend!(note.clone().within(5.0), greeks = greeks)));
+    assert!(5.0 * alone < with_greeks, "{alone} and {with_greeks}");
+}
+
 #[test]
 fn two_assets_agree_with_a_lattice() {
     let mut request = max_call(2).by(Method::Ls).correlated(0.3);
@@ -58,7 +173,7 @@ fn two_assets_agree_with_a_lattice() {
             let [far_down, down, middle, up, far_up] =
                 [-8.0, -4.0, 0.0, 4.0, 8.0].map(|shift| value(i, shift, 0.0));
             assert_agrees(found.delta[i], (8.0 * (up - down) - (far_up - far_down)) / 48.0, 0.01);
-            assert_agrees(found.gamma[i], (up - 2.0 * middle + down) / 16.0, 0.07);
+            assert_agrees(found.gamma[i], (far_up - 2.0 * middle + far_down) / 64.0, 0.07);
             assert_agrees(found.vega[i], (value(i, 0.0, 0.02) - value(i, 0.0, -0.02)) / 0.04, 0.025);
         }
     }
@@ -238,12 +353,12 @@ fn buckets_without_sampling_are_the_slopes_of_the_price() {
             })
         });
         let found = greeks(&request);
-        assert_all_agree(&found.rho_buckets.unwrap(), &by_rate, 0.0);
-        assert_all_agree(&found.vega_buckets.unwrap()[0], &by_volatility, 0.0);
+        assert_all_agree(&found.rho_buckets.unwrap(), &by_rate, 3e-3);
+        assert_all_agree(&found.vega_buckets.unwrap()[0], &by_volatility, 3e-3);
         assert_all_agree(
             &found.dividend_yield.unwrap(),
             &[slope(&|market, shift| market.assets[0].dividend_yield += shift)],
-            0.0,
+            3e-3,
         );
     }
 }

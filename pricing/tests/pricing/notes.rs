@@ -121,7 +121,7 @@ fn note_on(performance: f64, volatility: f64, note: Note, barrier: Option<Barrie
     request
 }
 
-fn callable() -> Request {
+pub fn callable() -> Request {
     let mut note = Note::new(even(2.0, 4), 0.04);
     note.issuer_call = true;
     note_on(1.0, 0.3, note, Some(Barrier::new(BarrierKind::DownAndIn, 0.65, even(2.0, 8))))

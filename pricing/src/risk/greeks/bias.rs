@@ -1,9 +1,9 @@
 //! Estimates of what the Greeks miss besides sampling. The factors are empirical; `benches/greeks.py` tests them.
 
-use super::Valued;
 use crate::Greek;
 use crate::bounds::Sampler;
 use crate::contract::{Sensitivities, Trade};
+use crate::risk::{Valued, first_payoff};
 
 /// The relative error of a Greek on the fewest steps that a skew allows.
 const SKEW_BIAS: f64 = 0.04;
@@ -18,7 +18,8 @@ pub struct Bias {
 
 impl Bias {
     /// `sampler` has the rule and the dates of the Greeks.
-    pub fn of(&Valued { bounded, limits, price, .. }: &Valued, sampler: &Sampler) -> Self {
+    pub fn of(today: &Valued, sampler: &Sampler) -> Self {
+        let &Valued { bounded, limits, price, .. } = today;
         let (samples, problem, allowance) = (&bounded.samples, sampler.base(), bounded.allowance());
         // A rule's loss is of second order in the error of its boundary, and the error of a Greek of first order. Both
         // count against the time value, which vanishes at the boundary.
@@ -27,7 +28,7 @@ impl Bias {
             samples.gap(limits).map_or(unknown_gap, |gap| (gap.value - allowance).max(gap.std_error));
         let of_dates = sampler.policy.fit.control.summary.allowance * sampler.allowance_share();
         let others = of_dates / 2.0 + samples.payoffs.stepping_bias().value.abs();
-        let time_value = (price - first_payoff(&problem.trade)).abs().max(1e-30);
+        let time_value = today.time_value();
         let coarseness = match problem.trade.market.has_exact_steps() {
             true => 0.0,
             false => problem.trade.least_time_steps() as f64 / problem.timeline.fineness(),
@@ -60,9 +61,4 @@ impl Bias {
         let by_carry = greeks.rho_buckets.iter_mut().chain(&mut greeks.yields);
         by_carry.chain([&mut greeks.rho, &mut greeks.yield_rho]).for_each(|greek| set(greek, 2.0 * share));
     }
-}
-
-/// What the first chance to exercise pays at the forwards.
-fn first_payoff(trade: &Trade) -> f64 {
-    trade.vanilla().map_or(0.0, |option| option.forward_payoff(option.first_exercise()))
 }

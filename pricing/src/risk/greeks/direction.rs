@@ -5,15 +5,22 @@ use super::tape::Tape;
 use crate::market::Dynamics;
 use crate::model::{Process, Start};
 use crate::paths::Problem;
+use crate::risk::{Bump, first_fixed_time, starting_at};
 use crate::simd::*;
 use crate::timeline::Timeline;
+use crate::{Exercise, Request};
 
 /// Changes smaller than this are rounding.
 const NOTHING: f64 = 1e-15;
+/// Sizes of bumps, in natural sizes: where a law is read in double precision, and where it is in single.
+const FINE_BUMP: f64 = 1e-6;
+const COARSE_BUMP: f64 = 4e-3;
+/// A slice of an implied surface may move no further.
+const LARGEST_BUMP: f64 = 1e-3;
 
 /// How a small move changes the discounts and the laws of the steps. Prices count here as not discounted.
 pub struct Direction {
-    pub size: f64,
+    size: f64,
     /// By date: the change of the discount's logarithm.
     discounts: Vec<f64>,
     /// The changes that do not depend on the state: an index by step and asset, that of the centre, and that of the
@@ -24,8 +31,22 @@ pub struct Direction {
 }
 
 impl Direction {
+    pub fn of_bump(bump: Bump, request: &Request, problem: &Problem) -> Self {
+        let market = &problem.trade.market;
+        let changes_model = bump.moves_volatility() || market.assets.iter().any(|asset| !asset.is_traded());
+        let share = if changes_model && !market.has_exact_steps() { COARSE_BUMP } else { FINE_BUMP };
+        let size = (share * bump.natural_size(market)).min(LARGEST_BUMP);
+        Self::new(problem, &bump.apply(request, &problem.trade, size), &problem.timeline, size, changes_model)
+    }
+
+    /// The paths start a little earlier, from today's spots.
+    pub fn of_time(problem: &Problem) -> Self {
+        let (timeline, size) = earlier(problem);
+        Self::new(problem, &problem.trade.market, &timeline, size, true)
+    }
+
     /// `changes_model` says that the move changes more than the drift of a traded asset.
-    pub fn new(
+    fn new(
         problem: &Problem,
         market: &Dynamics,
         timeline: &Timeline,
@@ -97,4 +118,25 @@ impl Direction {
         let discounts: f64 = self.discounts.iter().zip(&sums.cash).map(|(change, cash)| change * cash).sum();
         (by_asset.into_iter().map(|change| change / self.size).collect(), discounts / self.size)
     }
+}
+
+/// The timeline of theta, and the time at which it starts. Longer steps between an American's dates lose more of its
+/// value, which is no part of theta and on a long life outweighs it. So its late steps take up the time, since only those
+/// paths reach them that gain by it.
+fn earlier(problem: &Problem) -> (Timeline, f64) {
+    let Problem { trade, .. } = problem;
+    let power = if *trade.contract.exercise() == Exercise::ANY_TIME { 5 } else { 1 };
+    let share = if trade.market.has_exact_steps() { FINE_BUMP } else { COARSE_BUMP };
+    let start = -(share * first_fixed_time(trade)).max(FINE_BUMP * 1e-2 * trade.market.maturity);
+    (starting_at(problem, start, power), start)
+}
+
+/// The theta of what is still lost between the dates. That is a quarter of the allowance where a path stops early, as in
+/// [`Policy::extrapolation`](crate::bounds::Policy::extrapolation), and so in proportion to the wait.
+pub fn theta_between_dates(problem: &Problem, pilot: &Sums) -> f64 {
+    let (moved, start) = earlier(problem);
+    let waits = problem.timeline.waits.iter().zip(&moved.waits);
+    let changes = pilot.allowance.iter().zip(waits).filter(|(_, (wait, _))| **wait > 0.0);
+    let change: f64 = changes.map(|(allowance, (wait, moved))| allowance * (moved / wait - 1.0)).sum();
+    if problem.is_exercised_on_ties { 0.0 } else { change / 4.0 / pilot.paths / start }
 }

@@ -11,8 +11,11 @@ pub struct Sums {
     /// By date: the cash paid, and the paths to which the contract has done nothing so far.
     pub cash: Vec<f64>,
     pub quiet: Vec<f64>,
-    /// By step: the paths that take it.
+    /// By date before the maturity, in a pilot alone: the American allowance of the paths that stop.
+    pub allowance: Vec<f64>,
+    /// By step: the paths that take it, and the squares of what it does to the tangent of the most skewed asset.
     pub live: Vec<f64>,
+    pub tangent_variance: Vec<f64>,
     /// By step and asset: the derivatives by its law.
     pub by_centre: Vec<f64>,
     pub by_deviation: Vec<f64>,
@@ -36,7 +39,9 @@ impl Sums {
             hedged: 0.0,
             cash: vec![0.0; steps + 1],
             quiet: vec![0.0; steps + 1],
+            allowance: vec![0.0; steps],
             live: vec![0.0; steps],
+            tangent_variance: vec![0.0; steps],
             by_centre: vec![0.0; steps * assets],
             by_deviation: vec![0.0; steps * assets],
             delta: vec![0.0; assets],

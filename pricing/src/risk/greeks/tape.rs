@@ -85,6 +85,9 @@ impl<'a> Tape<'a> {
             if !problem.process.is_gaussian(date) {
                 states[..width].clone_into(&mut step.states);
                 self.probe.laws(&problem.process, date, &step.states, &step.draws, &mut step.laws);
+                let squares =
+                    step.laws.iter().map(|law| ((law.jacobian - 1.0) * (law.jacobian - 1.0)).total());
+                sums.tangent_variance[date] += squares.fold(0.0, f64::max);
             }
             self.draw_and_hedge(date, &states);
             let own_before = states[width..].to_vec();
@@ -114,6 +117,9 @@ impl<'a> Tape<'a> {
             };
             self.earn(date, on_stopping(payoff, Column::ZERO), sums);
             self.payoff = on_stopping(payoff, self.payoff);
+            if let Some(sum) = sums.allowance.get_mut(date).filter(|_| self.plan.directions.is_empty()) {
+                *sum += on_stopping(problem.allowance(date, states, &[]), Column::ZERO).total();
+            }
             for ((log_price, state), mean) in
                 self.log_prices.iter_mut().zip(states).zip(problem.process.means(date))
             {

@@ -6,7 +6,9 @@ use super::contrast::contrast;
 use crate::bounds::{CoupledPaths, Limits, Sampler, TEST_BLOCK};
 use crate::contract::Trade;
 use crate::math::{Purpose, Streams};
+use crate::methods::{Fit, Training};
 use crate::model::Start;
+use crate::paths::Problem;
 use crate::risk::{Valued, starting_at};
 use crate::watch::Clock;
 use crate::{Estimate, ScenarioValue, Stopped};
@@ -63,13 +65,10 @@ pub fn value(valued: &Valued, trade: &Trade, years: f64, clock: Clock) -> Result
         let value = later.vanilla().and_then(|option| option.certain_value()).expect("it stays certain");
         return Ok(ScenarioValue::new(value * trade.money(), today.price, today.held.std_error, 0.0));
     }
-    let moved = valued.refit(
-        trade,
-        |problem| starting_at(problem, years),
-        &Start::TODAY,
-        (policy.fit.estimator, policy.fit.training_paths),
-        clock,
-    )?;
+    let Fit { estimator, training_paths: paths, .. } = policy.fit;
+    let fit =
+        |problem: &Problem| estimator.fit(Training { problem, paths, seed, sharp_values: false, clock });
+    let moved = valued.refit(trade, |problem| starting_at(problem, years, 1), &Start::TODAY, fit, clock)?;
     let (samplers, units) =
         ([&valued.on_base(clock)?, &moved], [unit, trade.money() / trade.market.discount(years)]);
     let (paths, streams) =

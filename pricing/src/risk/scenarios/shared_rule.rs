@@ -10,7 +10,8 @@ use crate::bounds::{CoupledPaths, Moments, Sampler};
 use crate::contract::Trade;
 use crate::math::{Purpose, Streams};
 use crate::model::Start;
-use crate::risk::{Valued, by_ls, starting_at};
+use crate::paths::Problem;
+use crate::risk::{Valued, starting_at};
 use crate::simd::*;
 use crate::watch::Clock;
 use crate::{ScenarioValue, Stopped};
@@ -51,8 +52,8 @@ pub fn value(
     };
     let start = Start { years: (0.5 * most).powi(2) * market.maturity, centres: vec![] };
     let paths = (2 * valued.bounded.policy.fit.training_paths).clamp(4096, 65_536);
-    let sampler =
-        valued.refit(shocks.trade, |problem| problem.timeline.clone(), &start, by_ls(paths), clock)?;
+    let fit = |problem: &Problem| valued.fit_boundary(problem, paths, clock);
+    let sampler = valued.refit(shocks.trade, |problem| problem.timeline.clone(), &start, fit, clock)?;
     // What finer dates and steps add to the price is taken to grow with it.
     let finer = own_rule::extrapolation(&sampler)
         + valued.bounded.rule_gap()
@@ -72,7 +73,7 @@ pub fn value(
             .iter_mut()
             .zip(shocks.spots(scenario))
             .for_each(|(asset, spot)| asset.spot = spot);
-        let moved = sampler.moved(&trade, starting_at(sampler.base(), scenario.time_shift));
+        let moved = sampler.moved(&trade, starting_at(sampler.base(), scenario.time_shift, 1));
         let (growth, mut changes) = (1.0 / trade.market.discount(scenario.time_shift), Moments::default());
         for (earned, base) in flatten(&earnings(&moved, blocks, streams, clock)?).iter().zip(flatten(&base)) {
             changes.push(growth * f64::from(*earned) - f64::from(*base));
