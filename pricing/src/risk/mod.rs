@@ -46,13 +46,13 @@ impl Valued<'_> {
         trade: &Trade,
         dates: impl Fn(&Problem) -> Timeline,
         start: &Start,
-        fit: impl FnOnce(&Problem) -> Result<Fit, Stopped>,
+        fit: impl FnOnce(&mut Problem) -> Result<Fit, Stopped>,
         clock: Clock,
     ) -> Result<Sampler, Stopped> {
         let (fitted, base) = (&self.bounded.policy.problem, dates(self.bounded.sampler.base()));
         let mut problem = Problem::new(trade, dates(fitted), start);
         problem.observed = fitted.observed.as_ref().map(|_| problem.on_finer(base.clone()).into());
-        Sampler::new(Policy { fit: fit(&problem)?, problem }.into(), vec![base], clock)
+        Sampler::new(Policy { fit: fit(&mut problem)?, problem }.into(), vec![base], clock)
     }
 
     /// A rule of [`by_ls`] that is fitted for its boundary, on today's training numbers.

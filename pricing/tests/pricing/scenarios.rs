@@ -102,6 +102,14 @@ fn a_shared_rule_agrees_with_repricing() {
     }
 }
 
+#[test]
+fn a_rule_of_its_own_changes_nothing_without_a_shock() {
+    let settings = Settings { exercise_steps: Some(400), ..quick(2048) };
+    let request =
+        amend!(put(Exercise::ANY_TIME).by(Method::Ls).with(settings), scenarios = vec![Scenario::default()]);
+    assert_eq!(changes(&price(&request))[0].value, 0.0);
+}
+
 /// The fitted martingale must keep its mean of zero once the assets differ.
 #[test]
 fn a_shared_rule_serves_shocks_that_set_equal_assets_apart() {

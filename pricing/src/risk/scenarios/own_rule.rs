@@ -66,8 +66,11 @@ pub fn value(valued: &Valued, trade: &Trade, years: f64, clock: Clock) -> Result
         return Ok(ScenarioValue::new(value * trade.money(), today.price, today.held.std_error, 0.0));
     }
     let Fit { estimator, training_paths: paths, .. } = policy.fit;
-    let fit =
-        |problem: &Problem| estimator.fit(Training { problem, paths, seed, sharp_values: false, clock });
+    let fit = |problem: &mut Problem| {
+        // Today's boundary is set for finer dates than these, and what that loses must cancel.
+        problem.finest_wait = policy.problem.finest_wait;
+        estimator.fit(Training { problem, paths, seed, sharp_values: false, clock })
+    };
     let moved = valued.refit(trade, |problem| starting_at(problem, years, 1), &Start::TODAY, fit, clock)?;
     let (samplers, units) =
         ([&valued.on_base(clock)?, &moved], [unit, trade.money() / trade.market.discount(years)]);

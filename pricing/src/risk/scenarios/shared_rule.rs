@@ -52,7 +52,7 @@ pub fn value(
     };
     let start = Start { years: (0.5 * most).powi(2) * market.maturity, centres: vec![] };
     let paths = (2 * valued.bounded.policy.fit.training_paths).clamp(4096, 65_536);
-    let fit = |problem: &Problem| valued.fit_boundary(problem, paths, clock);
+    let fit = |problem: &mut Problem| valued.fit_boundary(problem, paths, clock);
     let sampler = valued.refit(shocks.trade, |problem| problem.timeline.clone(), &start, fit, clock)?;
     // What finer dates and steps add to the price is taken to grow with it.
     let finer = own_rule::extrapolation(&sampler)
