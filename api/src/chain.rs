@@ -55,7 +55,8 @@ impl Quotes {
     /// Exports hold many columns that play no part, so those that are not known are passed over, with a note.
     pub fn read(source: Source, hints: &Hints) -> anyhow::Result<Self> {
         let schema = Schema {
-            fields: &[NAMES, QUOTE],
+            fields: NAMES,
+            object: QUOTE,
             other: &|_| Some(Column::Unused),
             other_names: "",
             has_sides: true,
@@ -101,7 +102,7 @@ impl Quotes {
         let mut reply = task.run(watch)?;
         for ((quote, entry), row) in reply.quotes.iter_mut().zip(&task.entries).zip(&rows) {
             quote.error = entry.fault.as_ref().map(|error| {
-                terms(row).err().unwrap_or_else(|| row.explain(error, |error| row.blame(error, &[], QUOTE)))
+                terms(row).err().unwrap_or_else(|| row.explain(error, |error| row.blame(error, &[])))
             });
         }
         Ok(Implied { reply, rows })
@@ -112,7 +113,7 @@ impl Quotes {
 fn terms(row: &Record) -> Result<Map<String, Value>, String> {
     let read = || {
         row.check_stray_cells()?;
-        let mut quote = row.object(QUOTE)?;
+        let mut quote = row.object()?;
         row.complete_terms(&mut quote).map(|()| quote)
     };
     read().map_err(|fault| row.describe([fault]))

@@ -69,6 +69,7 @@ pub struct Book {
 
 impl Book {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let limits = self.resources.use_alone()?;
         let market = read_json(&self.market, Market::of_book)?;
         let name = self.trades.display().to_string();
         let hints = Hints::from(self.reading);
@@ -94,7 +95,6 @@ impl Book {
             scenarios: scenarios.into(),
             confidence: self.confidence,
         };
-        let limits = self.resources.use_alone()?;
         book.table.notes().try_for_each(|note| tell(&name, note))?;
         let totals = output.write_csv(
             book.table.is_ascii() && choices.scenarios.labels().all(|label| label.is_ascii()),

@@ -52,6 +52,7 @@ pub struct Chain {
 
 impl Chain {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let limits = self.resources.use_alone()?;
         let (market, written) =
             read_json(&self.market, |raw: Box<RawValue>| Ok((ChainMarket::read(&raw)?, raw)))?;
         let name = self.quotes.display().to_string();
@@ -73,7 +74,6 @@ impl Chain {
         );
 
         quotes.table.notes().try_for_each(|note| tell(&name, note))?;
-        let limits = self.resources.use_alone()?;
         let implied = quotes
             .solve(market, self.exercise, fit, limits, &Watch::default())
             .map_err(|error| anyhow!("{error}"))?;

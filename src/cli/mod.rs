@@ -77,9 +77,9 @@ impl Resources {
         self.threads.map_or_else(|| available_parallelism().map_or(1, NonZeroUsize::get), usize::from)
     }
 
-    /// Sets up the threads of a command that prices without a service.
+    /// Sets up the threads of a command that prices without a service. The calling thread is one of them.
     fn use_alone(&self) -> anyhow::Result<Limits> {
-        ThreadPoolBuilder::new().num_threads(self.threads()).build_global()?;
+        ThreadPoolBuilder::new().num_threads(self.threads()).use_current_thread().build_global()?;
         Ok(Limits { time: Duration::MAX, bytes: Capacity::heavy_bytes(self.memory_bytes()) })
     }
 

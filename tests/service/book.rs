@@ -152,6 +152,32 @@ fn a_book_as_a_spreadsheet_saves_it_gives_the_clean_result() {
 }
 
 #[test]
+fn a_book_of_several_parts_keeps_its_order_and_is_read_as_a_whole() {
+    // The first row needs the decimal comma that only the last shows, and the last repeats the first's id.
+    let row = |id: usize, quantity: &str| format!("{id};{quantity};ACME;call;90;0;european\n");
+    let middle: String = (1..17_000).map(|id| row(id, "1")).collect();
+    let book =
+        ["id;quantity;asset;right;strike;maturity;exercise\n", &row(0, "1,500"), &middle, &row(0, "2,5")];
+    let [alone, together] = ["--threads=1", "--threads=3"].map(|threads| run(book.concat(), &[threads]));
+
+    assert!(alone.stdout == together.stdout && alone.stderr == together.stderr);
+    assert!(
+        alone
+            .stdout
+            .lines()
+            .skip(1)
+            .zip((0..17_000).chain([0]))
+            .all(|(line, id)| line.starts_with(&format!("{id},")))
+    );
+    assert!(
+        alone.stderr.contains("line 17002, column 1 (id): `0` is the id of line 2 too"),
+        "{}",
+        alone.stderr
+    );
+    assert_eq!(alone.summary("partial value")[0], 10.0 * (1.5 + 16_999.0));
+}
+
+#[test]
 fn a_market_of_one_asset_needs_no_names() {
     let market = json!({"rate": 0, "assets": [{"spot": 100, "volatility": 0.2}]});
     let book = "id,quantity,right,strike,maturity,exercise\na,2,put,100.125,0,american";

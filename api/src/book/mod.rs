@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::anyhow;
+use rayon::prelude::*;
 use snell_pricing::{
     Accuracy, Asset, Contract, Exercise, Job, Market, Method, Rate, Request, Right, Underlying, Volatility,
     Watch,
@@ -30,8 +31,8 @@ use crate::tasks::{Limits, PriceTask, run_all};
 use crate::wire::ApiError;
 use crate::wire::request::{ResolvedMarket, Scenarios};
 
-/// The most trades, and the most of their changes in scenarios, whose results are held at a time.
-const AT_A_TIME: (usize, usize) = (16_384, 1 << 20);
+/// The most trades, and the most of their changes in scenarios, that are priced at a time. As many again wait to be written.
+const AT_A_TIME: (usize, usize) = (8192, 1 << 19);
 
 /// How every trade is priced.
 pub struct Choices {
@@ -77,7 +78,8 @@ impl<'a> Book<'a> {
         let assets = Assets::of(market);
         let other = &|heading: &str| assets.find(heading).map(Column::Keyed);
         let schema = Schema {
-            fields: &[POSITION, CONTRACT],
+            fields: POSITION,
+            object: CONTRACT,
             other,
             other_names: "the name of an asset",
             has_sides: false,
@@ -98,7 +100,7 @@ impl<'a> Book<'a> {
     }
 
     /// Works on the current rayon pool, and calls `progress` after each trade. `each` gets the outcomes in the book's
-    /// order, and no more than some thousands are held at a time.
+    /// order, and no more than some thousands are held at a time. If it fails, `watch` is cancelled.
     pub fn revalue(
         &self,
         choices: &Choices,
@@ -110,11 +112,11 @@ impl<'a> Book<'a> {
         let (repeats, mut totals) =
             (self.repeats(), Totals::new(&self.assets.names, &choices.scenarios, choices.confidence));
         let at_a_time = AT_A_TIME.0.min(AT_A_TIME.1 / choices.scenarios.common.len().max(1));
-        for first in (0..self.table.rows()).step_by(at_a_time) {
+        let price = |first: usize| {
             let prepare =
                 |at: usize| self.task(first + at, repeats.get(&(first + at)).copied(), choices, limits);
             let count = at_a_time.min(self.table.rows() - first);
-            let outcomes = run_all(count, limits, watch, prepare, |at, outcome| {
+            run_all(count, limits, watch, prepare, |at, outcome| {
                 progress();
                 let reader = self.reader(first + at);
                 let valued =
@@ -124,12 +126,25 @@ impl<'a> Book<'a> {
                     *gap = format!("line {}: {gap}", reader.record.line());
                 }
                 Ok(Outcome { id: reader.id(), valued })
-            });
-            for outcome in outcomes.map_err(|error| anyhow!("{error}"))? {
+            })
+        };
+        let mut hand_over = |outcomes: Vec<Outcome>| {
+            outcomes.into_iter().try_for_each(|outcome| {
                 totals.add(&outcome);
-                each(outcome)?;
-            }
+                each(outcome)
+            })
+        };
+        // This thread hands over one part while the others begin on the next.
+        let mut priced = vec![];
+        for first in (0..self.table.rows()).step_by(at_a_time) {
+            let mut next = Ok(vec![]);
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| next = price(first));
+                hand_over(priced).inspect_err(|_| watch.cancel())
+            })?;
+            priced = next.map_err(|error| anyhow!("{error}"))?;
         }
+        hand_over(priced)?;
         Ok(totals)
     }
 
@@ -168,8 +183,9 @@ impl<'a> Book<'a> {
     fn repeats(&self) -> HashMap<usize, usize> {
         let rows = if self.table.has("id") { self.table.rows() } else { 0 };
         // Sorting takes half the memory of a table of all ids.
-        let mut ids: Vec<_> = (0..rows).map(|index| (self.reader(index).id(), index)).collect();
-        ids.sort_unstable();
+        let mut ids: Vec<_> =
+            (0..rows).into_par_iter().map(|index| (self.table.record(index).cell("id"), index)).collect();
+        ids.par_sort_unstable();
         let line = |index| self.table.record(index).line();
         let same = ids.chunk_by(|a, b| a.0 == b.0);
         same.flat_map(|same| same[1..].iter().map(|(_, index)| (*index, line(same[0].1)))).collect()

@@ -34,7 +34,8 @@ pub fn read_scenarios(
 ) -> anyhow::Result<(Scenarios, Vec<String>)> {
     let assets = Assets::of(market);
     let schema = Schema {
-        fields: &[FIELDS],
+        fields: &[],
+        object: FIELDS,
         other: &|heading| risk_factor(heading, &assets).map(Column::Keyed),
         other_names: "the name of an asset, alone or followed by `spot` or `volatility`",
         has_sides: false,
@@ -68,7 +69,7 @@ fn risk_factor(heading: &str, assets: &Assets) -> Option<usize> {
 
 fn scenario(record: Record, assets: &Assets) -> Result<Scenario, Fault> {
     record.check_stray_cells()?;
-    let (mut object, mut own) = (record.object(FIELDS)?, BTreeMap::<usize, Map<String, Value>>::new());
+    let (mut object, mut own) = (record.object()?, BTreeMap::<usize, Map<String, Value>>::new());
     for (column, key, text) in record.keyed().filter(|(_, _, text)| !text.is_empty()) {
         let shift = record
             .notation

@@ -3,7 +3,6 @@
 use snell_pricing::MAX_ASSETS;
 
 use super::assets::Assets;
-use super::columns::CONTRACT;
 use crate::table::{Fault, Place, Record, Symbol};
 use crate::text::quoted;
 use crate::wire::request::{Contract, On};
@@ -65,7 +64,7 @@ impl<'a> Reader<'a> {
             quantity if quantity.abs() <= MOST_QUANTITY => Ok(quantity),
             quantity => Err(format!("must be within ±{MOST_QUANTITY:e}, not {quantity:e}")),
         })?;
-        let mut terms = record.object(CONTRACT)?;
+        let mut terms = record.object()?;
         record.complete_terms(&mut terms)?;
         let mut contract = json::from_value(&terms.into())?;
         Ok((Position { quantity, assets: self.assets(&mut contract)? }, contract))
@@ -100,7 +99,7 @@ impl<'a> Reader<'a> {
             _ if ["assets", "correlation", "correlation_matrix"].into_iter().any(is_about) => {
                 Fault::at("assets", error.to_string())
             }
-            _ => self.record.blame(error, &["contract"], CONTRACT),
+            _ => self.record.blame(error, &["contract"]),
         }
     }
 

@@ -32,9 +32,7 @@ impl Column {
         let (name, prefixes) =
             (plain(heading), if schema.has_sides { &PREFIXES[..] } else { &PREFIXES[..2] });
         let mut names = prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix));
-        match names
-            .find_map(|name| schema.fields.iter().copied().flatten().find(|field| field.is_headed(name)))
-        {
+        match names.find_map(|name| schema.all_fields().find(|field| field.is_headed(name))) {
             _ if heading.is_empty() => Some(Self::Blank),
             Some(field) => Some(Self::Field(field)),
             None => (schema.other)(heading),
@@ -50,6 +48,9 @@ pub struct Columns {
     pub all: Vec<(Column, String)>,
     /// The name and the place of each field's column, and the side of the row that it belongs to, if only one.
     fields: Vec<(&'static str, usize, Option<Right>)>,
+    /// The fields of a row's object: all of them, and those that have a column.
+    pub object: &'static [Field],
+    pub given: Vec<&'static Field>,
     pub has_sides: bool,
     pub notes: Vec<String>,
 }
@@ -64,7 +65,14 @@ impl Columns {
                 matches!(Column::headed(from, schema, hints), Some(Column::Field(_) | Column::Keyed(_)));
             ensure!(is_known, "--column {from}={to}: {to} is not {}", known_names(schema));
         }
-        let mut columns = Self { all: vec![], fields: vec![], has_sides: false, notes: vec![] };
+        let mut columns = Self {
+            all: vec![],
+            fields: vec![],
+            object: schema.object,
+            given: vec![],
+            has_sides: false,
+            notes: vec![],
+        };
         let mut seen = HashMap::new();
         for (index, heading) in header.cells().enumerate() {
             let place = format_args!("line {line}, column {} ({heading})", index + 1);
@@ -91,6 +99,7 @@ impl Columns {
             columns.all.push((column, heading.to_owned()));
         }
         columns.find_sides(line)?;
+        columns.given = schema.object.iter().filter(|field| columns.of(field.name, None).is_some()).collect();
         let unused = columns.all.iter().filter(|(column, _)| *column == Column::Unused);
         let unused: Vec<_> = unused.map(|(_, heading)| heading.as_str()).collect();
         columns.notes.extend(
@@ -155,7 +164,7 @@ fn is_index(sheet: &Sheet, column: usize, heading: &str) -> bool {
 }
 
 fn known_names(schema: Schema) -> String {
-    let names: Vec<_> = schema.fields.iter().copied().flatten().map(|field| field.name).collect();
+    let names: Vec<_> = schema.all_fields().map(|field| field.name).collect();
     let nor = if schema.other_names.is_empty() { "" } else { ", nor " };
     format!("{}{nor}one of {}", schema.other_names, names.join(", "))
 }

@@ -50,13 +50,21 @@ pub struct Hints {
 /// The columns that a kind of file may have.
 #[derive(Clone, Copy)]
 pub struct Schema<'a> {
-    pub fields: &'static [&'static [Field]],
+    /// Those whose cells the caller reads itself, and those that make a row's [`Record::object`].
+    pub fields: &'static [Field],
+    pub object: &'static [Field],
     /// What a column with any other heading holds. `None` refuses the file.
     pub other: &'a dyn Fn(&str) -> Option<Column>,
     /// What such a heading may be, as in "is not the name of an asset".
     pub other_names: &'a str,
     /// Whether a row may hold a call and a put side by side.
     pub has_sides: bool,
+}
+
+impl Schema<'_> {
+    fn all_fields(self) -> impl Iterator<Item = &'static Field> {
+        self.fields.iter().chain(self.object)
+    }
 }
 
 /// A file whose header is understood. Its cells are read on demand.

@@ -104,10 +104,10 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// The object that has these fields, as far as their cells are not empty. Stops at the first fault.
-    pub fn object(&self, fields: &'static [Field]) -> Result<Map<String, Value>, Fault> {
+    /// The schema's object, as far as its cells are not empty. Stops at the first fault.
+    pub fn object(&self) -> Result<Map<String, Value>, Fault> {
         let mut object = Map::new();
-        for field in fields.iter().filter(|field| self.columns.of(field.name, self.side).is_some()) {
+        for field in &self.columns.given {
             // A cell shows what it is, so a column of years takes a date too.
             let (name, kind) = match field.kind {
                 Kind::YearsOr(date)
@@ -179,7 +179,8 @@ impl<'a> Record<'a> {
     }
 
     /// Finds the column behind a field of the request, in which the row's object stands at `path`.
-    pub fn blame(&self, error: &FieldError, path: &[&str], fields: &'static [Field]) -> Fault {
+    pub fn blame(&self, error: &FieldError, path: &[&str]) -> Fault {
+        let fields = self.columns.object;
         let steps = error.field.after(path).unwrap_or(&error.field.0);
         let (steps, entry) = match steps {
             [keys @ .., Step::Index(index)] => (keys, format!("entry {} ", index + 1)),

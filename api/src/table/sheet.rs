@@ -97,17 +97,11 @@ impl Sheet {
             "is neither text nor an .xlsx workbook: save it as one of those"
         );
         // The first line with enough names, or else the one with most names and then most cells.
-        let candidates = lines(&text).take(FIRST_LINES).enumerate().map(|(index, line)| {
-            let (names, cells, separator) = as_header(line, is_name);
-            (
-                names.min(ENOUGH_NAMES),
-                if names < ENOUGH_NAMES { cells } else { 0 },
-                Reverse(index),
-                names,
-                separator,
-            )
-        });
-        let (.., Reverse(above), names, separator) = candidates.max().context("has no header")?;
+        let candidates = lines(&text).take(FIRST_LINES).map(|line| as_header(line, is_name)).enumerate();
+        let header = candidates.clone().find(|(_, (names, ..))| *names >= ENOUGH_NAMES);
+        let likeliest =
+            || candidates.max_by_key(|&(index, (names, cells, _))| (names, cells, Reverse(index)));
+        let (above, (names, _, separator)) = header.or_else(likeliest).context("has no header")?;
 
         let titles = || lines(&text).take(above);
         let is_title =
@@ -172,8 +166,12 @@ impl Sheet {
     }
 
     fn read_rows(&mut self, table: &str, mut next_line: usize) -> anyhow::Result<()> {
-        let (mut reader, mut cells) = (reader(table, self.separator), StringRecord::new());
-        let (mut start, mut totals) = (0, vec![]);
+        let mut reader = ReaderBuilder::new()
+            .delimiter(self.separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(table.as_bytes());
+        let (mut cells, mut start, mut totals) = (StringRecord::new(), 0, vec![]);
         while reader.read_record(&mut cells)? {
             // A position is where the row before ended, so line ends may follow it.
             let whole = &table[start..reader.position().byte() as usize];
@@ -210,7 +208,7 @@ impl Sheet {
 }
 
 /// With their ends, which may be `\n`, `\r\n` or `\r`.
-fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+fn lines(mut text: &str) -> impl Iterator<Item = &str> + Clone {
     std::iter::from_fn(move || {
         let end = text
             .find(['\r', '\n'])
@@ -227,15 +225,14 @@ fn line_ends(text: &str, start: usize, length: usize) -> usize {
     ends.filter(|at| !text[start + at..].starts_with("\r\n")).count()
 }
 
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
-
 /// The line's names of columns and its cells, under the separator that gives most of them.
 fn as_header(line: &str, is_name: IsName) -> (usize, usize, u8) {
     let under = |separator| {
-        let record = reader(line, separator).into_records().flatten().next().unwrap_or_default();
-        let cells = || record.iter().map(tidy).filter(|cell| !cell.is_empty());
+        let cells = || {
+            line.split(char::from(separator))
+                .map(|cell| tidy(tidy(cell).trim_matches('"')))
+                .filter(|cell| !cell.is_empty())
+        };
         (cells().filter(|cell| is_name(cell)).count(), cells().count(), separator)
     };
     SEPARATORS.map(under).into_iter().max_by_key(|&(names, cells, _)| (names, cells)).unwrap_or_default()

@@ -9,6 +9,7 @@ mod reading;
 
 use std::fmt;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::date::DateOrder;
@@ -43,6 +44,16 @@ impl<'a, Convention: Copy + PartialEq> Evidence<'a, Convention> {
         }
     }
 
+    /// With that of the rows that follow.
+    fn join(self, later: Self) -> Self {
+        let differ = self.first.zip(later.first).is_some_and(|(one, other)| one.0 != other.0);
+        Self {
+            first: self.first.or(later.first),
+            conflicting: self.conflicting || later.conflicting || differ,
+            doubtful: self.doubtful.or(later.doubtful),
+        }
+    }
+
     fn verdict(&self) -> Option<Convention> {
         self.first.filter(|_| !self.conflicting).map(|(convention, ..)| convention)
     }
@@ -69,8 +80,9 @@ pub struct Notation {
 
 impl Notation {
     pub(super) fn of(sheet: &Sheet, columns: &Columns, hints: &Hints) -> Self {
-        let (mut decimals, mut orders) = (Evidence::NONE, Evidence::NONE);
-        for row in sheet.rows() {
+        let none = || (Evidence::NONE, Evidence::NONE);
+        let parts = (0..sheet.len()).into_par_iter().fold(none, |(mut decimals, mut orders), index| {
+            let row = sheet.row(index);
             for (cell, (column, _)) in row.cells().zip(&columns.all).filter(|(cell, _)| !cell.is_empty()) {
                 let mut add_number = |text: _| {
                     decimals.add(
@@ -94,7 +106,9 @@ impl Notation {
                     date_texts(cell).for_each(|text| orders.add(date::read(text), text, row.line));
                 }
             }
-        }
+            (decimals, orders)
+        });
+        let (decimals, orders) = parts.reduce(none, |one, later| (one.0.join(later.0), one.1.join(later.1)));
         let mut notation = Self {
             decimal: hints.decimal.or(decimals.verdict()),
             order: hints.date_order.or(orders.verdict()),
