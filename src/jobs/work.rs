@@ -75,18 +75,18 @@ impl Block {
         threads: usize,
         watch: &Watch,
     ) -> Result<Plan, ApiError> {
-        let demand = |item: &String| watch.check().map(|()| shared.demand(item, limits, 1));
-        let demands = self.texts(items).par_iter().map(demand).collect::<Result<Vec<_>, _>>()?;
+        let demand = |item: &String| watch.check().map(|()| shared.demands(item, limits, [1, threads]));
+        let both = self.texts(items).par_iter().map(demand).collect::<Result<Vec<_>, _>>()?;
+        let demands: Vec<Demand> = both.iter().map(|[alone, _]| *alone).collect();
         let lengths = lengths(&demands, threads, CHUNK_RESULT_BYTES / shared.result_bytes());
         let bounds = lengths.iter().scan(items.start, |bound, length| {
             *bound += length;
             Some(*bound)
         });
         // They run side by side, or the largest has all the threads.
-        let largest = demands.iter().zip(self.texts(items)).max_by_key(|(demand, _)| demand.bytes);
-        let bytes = largest.map_or(0, |(alone, item)| {
-            (alone.bytes * threads.min(items.len())).max(shared.demand(item, limits, threads).bytes)
-        });
+        let largest = both.iter().max_by_key(|[alone, _]| alone.bytes);
+        let bytes = largest
+            .map_or(0, |[alone, together]| (alone.bytes * threads.min(items.len())).max(together.bytes));
         let core_seconds = demands.iter().map(|demand| demand.time.as_secs_f64()).sum();
         Ok(Plan {
             bounds: [items.start].into_iter().chain(bounds).collect(),

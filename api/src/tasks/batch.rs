@@ -76,7 +76,7 @@ impl BatchTask {
         let common = Common { shared, limits, threads, observer, written_bytes: AtomicUsize::new(0), parts };
         common.check_reply_bytes(items.len() * common.shared.result_bytes())?;
 
-        let demand_of = |item: &str| watch.check().map(|()| common.shared.demand(item, limits, 1));
+        let demand_of = |item: &str| watch.check().map(|()| common.shared.demands(item, limits, [1])[0]);
         let (started, mut sample) = (Instant::now(), vec![]);
         for item in items.iter().step_by(items.len().div_ceil(SAMPLE.0)) {
             sample.push(demand_of(item)?);

@@ -75,10 +75,13 @@ impl Shared {
         self.result_bytes
     }
 
-    /// A bad item costs nothing more than its reading.
-    pub fn demand(&self, item: &str, limits: Limits, threads: usize) -> Demand {
-        let demand = isolate(|| Ok(self.task(item, limits)?.1.demand(threads))).unwrap_or_default();
-        Demand { time: demand.time + TIME_AN_ITEM, ..demand }
+    /// On each of these numbers of threads, from one reading of the item. A bad item costs nothing more than that.
+    pub fn demands<const N: usize>(&self, item: &str, limits: Limits, threads: [usize; N]) -> [Demand; N] {
+        let demands =
+            isolate(|| self.task(item, limits).map(|(_, task)| threads.map(|count| task.demand(count))));
+        demands
+            .unwrap_or([Demand::default(); N])
+            .map(|demand| Demand { time: demand.time + TIME_AN_ITEM, ..demand })
     }
 
     pub(super) fn task(&self, item: &str, limits: Limits) -> Result<(Holding, PriceTask), ApiError> {
