@@ -55,9 +55,10 @@ class Pandas:
         kind = series.dtype.kind
         if series.dtype.name.lower() == "float64" or kind in "iu" and not (series.abs() > _EXACT).any():
             return series.to_numpy(np.float64, na_value=np.nan)
-        if kind == "O" and pd.api.types.infer_dtype(series) in ("string", "mixed", "mixed-integer"):
+        held = pd.api.types.infer_dtype(series) if kind == "O" else ""
+        if held in ("string", "mixed", "mixed-integer"):
             cells = series.to_numpy(object, na_value="").tolist()
-            return [cell if type(cell) is str else _text(cell) for cell in cells]
+            return cells if held == "string" else [_text(cell) for cell in cells]
         # Few dates are distinct. A missing cell has the code -1.
         codes, distinct = pd.factorize(series)
         texts: list[str] = np.array([*map(_text, distinct.array), ""], object)[codes].tolist()

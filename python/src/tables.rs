@@ -1,6 +1,7 @@
 //! Books and chains, whose columns cross whole: numbers as arrays of doubles, and the rest as lists.
 
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -8,7 +9,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyByteArray, PyList};
+use pyo3::types::{PyByteArray, PyList, PyString};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use snell_api::book::{Book, Choices, Tail, read_scenarios};
@@ -95,7 +96,7 @@ pub fn book<'py>(
     };
     let report = || Python::attach(|py| progress.call1(py, (done.load(Relaxed),)).map(drop));
     let (results, ids, notes) = on_all_threads(py, work, report)?;
-    Ok((columns(py, results)?, ids, notes))
+    Ok((columns(py, results, ids)?, ids, notes))
 }
 
 /// Also gives the JSON of the fitted asset or `null`, and whether each row has one result.
@@ -120,7 +121,7 @@ pub fn chain<'py>(
         Ok((results, quotes.table.place("id").filter(|_| by_row), notes, asset, by_row))
     };
     let (results, ids, notes, asset, by_row) = on_all_threads(py, work, || Ok(()))?;
-    Ok(((columns(py, results)?, ids, notes), asset, by_row))
+    Ok(((columns(py, results, ids)?, ids, notes), asset, by_row))
 }
 
 /// Takes each scenario's changes by trade. Gives the value at risk, the expected shortfall and the worst's place.
@@ -162,7 +163,11 @@ fn given(columns: &[(String, Held)]) -> Vec<(String, Given<'_>)> {
 }
 
 /// Doubles cross as their bytes. The kind of a list is told by its tag, since it may hold nothing but `None`.
-fn columns(py: Python<'_>, frame: Frame) -> PyResult<Columns<'_>> {
+/// Where the table had a column of `ids`, Python takes that in place of the first, so none crosses.
+fn columns(py: Python<'_>, mut frame: Frame, ids: Option<usize>) -> PyResult<Columns<'_>> {
+    if ids.is_some() {
+        frame.columns[0].1 = Values::Texts(vec![]);
+    }
     let column = |(heading, values)| {
         let cells = match values {
             Values::Numbers(numbers) => {
@@ -170,8 +175,11 @@ fn columns(py: Python<'_>, frame: Frame) -> PyResult<Columns<'_>> {
                 ("numbers", PyByteArray::new(py, bytes.as_flattened())).into_bound_py_any(py)
             }
             Values::Texts(texts) => {
-                let texts: Vec<_> =
-                    texts.iter().map(|text| Some(text).filter(|text| !text.is_empty())).collect();
+                // Neighbours are mostly equal, and then share one string.
+                let runs = texts.chunk_by(PartialEq::eq).flat_map(|run| {
+                    repeat_n((!run[0].is_empty()).then(|| PyString::new(py, &run[0])), run.len())
+                });
+                let texts: Vec<_> = runs.collect();
                 ("texts", texts).into_bound_py_any(py)
             }
             Values::Flags(flags) => ("flags", flags).into_bound_py_any(py),
