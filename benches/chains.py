@@ -5,11 +5,9 @@ The first argument is the size of the longest chain; the default is 100,000. Tim
 
 import json
 import math
-import os
 import random
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import QuantLib as ql
@@ -48,14 +46,9 @@ def options(count: int) -> list[Json]:
 
 def post(service: Service, path: str, body: Json) -> tuple[Json, float]:
     """The reply, and the service's CPU seconds."""
-
-    def used() -> float:
-        fields = Path(f"/proc/{service.running.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    before = used()
+    before = service.seconds()
     reply = json.loads(service.insist(path, json.dumps(body).encode()))
-    return reply, used() - before
+    return reply, service.seconds() - before
 
 
 def prices(service: Service, terms: Sequence[Json], markets: Sequence[Json], width: float) -> list[float]:

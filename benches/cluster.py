@@ -34,6 +34,10 @@ class Process:
         self.running.kill()
         self.running.wait()
 
+    def seconds(self) -> float:
+        """Its processor time so far, by the clock that Linux's `clock_getcpuclockid` names."""
+        return time.clock_gettime(~self.running.pid << 3 | 2)
+
 
 class Service(Process):
     def __init__(self, *flags: str) -> None:

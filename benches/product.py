@@ -1,5 +1,6 @@
 """Runs the release build of `snell price`, and prints tables."""
 
+import importlib
 import json
 import os
 import resource
@@ -9,6 +10,7 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +54,17 @@ def price_all(requests: Iterable[Request], **fields: Any) -> list[Run]:
     """One thread each, and as many at once as there are cores to spare."""
     with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) - 1)) as pool:
         return list(pool.map(lambda request: price(request, **fields), requests))
+
+
+@cache
+def install_module() -> tuple[Any, Any]:
+    """This checkout's module `snell` on one thread, and pandas. It installs both into this environment."""
+    package = Path(__file__).parents[1] / "python"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", package, "pandas", "polars"], check=True
+    )
+    os.environ["SNELL_THREADS"] = "1"
+    return importlib.import_module("snell"), importlib.import_module("pandas")
 
 
 def yardstick(name: str, *arguments: int) -> dict[str, float]:

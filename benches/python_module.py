@@ -4,18 +4,14 @@ It installs the module of this checkout, pandas and polars into its own environm
 """
 
 import importlib
-import os
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import QuantLib as ql
-from product import table
+from product import install_module, table
 from vanilla import Put, library
 
 ROUNDS = 5
@@ -48,12 +44,7 @@ def quantlib(put: Put) -> float:
 
 
 def main() -> None:
-    package = Path(__file__).parents[1] / "python"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--quiet", package, "pandas", "polars"], check=True
-    )
-    os.environ["SNELL_THREADS"] = "1"
-    snell = importlib.import_module("snell")
+    snell, _ = install_module()
 
     draw = random.Random(0)
     assets: list[dict[str, Any]] = [
