@@ -100,7 +100,7 @@ def works() -> dict[str, Request]:
         "20,000 puts with Greeks": batch(books.market(), 20_000, 1, american, greeks=True),
         "200 puts in 250 scenarios": batch(books.market(), 200, 1, american) | {"scenarios": moves},
         "200 puts on 4 surfaces": batch(market(4, volatility_surface=surface), 200, 1, american),
-        "40 notes, to 1%": batch(market(20), 40, 3, partial(note, 3), **coarse),
+        "12 notes, to 1%": batch(market(20), 12, 3, partial(note, 3), **coarse),
         "A chain of 200 quotes, fitted": chain(10, fit=["yield_curve", "volatility_surface"]),
         "A chain of 5,000 quotes": chain(250),
     }
