@@ -89,10 +89,9 @@ fn example(schema: &Value, rng: &mut StdRng) -> Value {
     } else if let Some(fields) = schema["properties"].as_object() {
         let is_required =
             |name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&name.into()));
-        let taken = fields.iter().filter_map(|(name, field)| {
-            (is_required(name) || rng.random_ratio(1, 3)).then(|| (name.clone(), example(field, rng)))
-        });
-        taken.collect()
+        let taken: Vec<_> =
+            fields.iter().filter(|(name, _)| is_required(name) || rng.random_ratio(1, 3)).collect();
+        taken.into_iter().map(|(name, field)| (name.clone(), example(field, rng))).collect()
     } else if schema["items"].is_object() && (schema["example"].is_null() || rng.random_ratio(1, 4)) {
         json!([example(&schema["items"], rng)])
     } else {
