@@ -113,9 +113,9 @@ def agreement(count: int = 300, seed: int = 101) -> Iterator[list[object]]:
         yield [name, f"{sum(holds(*pair) for pair in own) / count:.1%}", wrong, *medians]
 
 
-def grids(count: int = 60, seed: int = 102) -> Iterator[list[object]]:
+def grids(count: int = 40, seed: int = 102) -> Iterator[list[object]]:
     """The finer grids are those of a fiftieth of the default width."""
-    rng, results = random.Random(seed), []
+    rng, results = random.Random(seed), list[dict[str, Pair]]()
     while len(results) < count:
         request = random_option(rng)
         if len(assets := request["market"]["assets"]) == 2 or "heston" in assets[0]:

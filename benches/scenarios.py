@@ -144,7 +144,7 @@ def mixed_book(rng: random.Random) -> tuple[Request, list[Request]]:
         (3, "F", 1, lambda: option("bermudan", right="call", barrier=barrier)),
         (3, "F", 3, lambda: worst_of([100] * 3, 2, note, 0.6, 8)),
     ]
-    items = [
+    items: list[Request] = [
         {"assets": rng.sample([n for n in [*models, "H0"] if n[0] == group], size), "contract": contract()}
         for count, group, size, contract in kinds
         for _ in range(count)
