@@ -141,11 +141,19 @@ def in_batches(service: Service, requests: Sequence[Request]) -> list[tuple[floa
     return runs
 
 
+def reference(service: Service, request: Request) -> tuple[float, float]:
+    """`integral` at a width of 1e-5 if it applies, and its distance from Sobol points in standard errors."""
+    value, std_error = by_sobol(request, 2048)
+    (finer,), _ = by_snell(service, [request | {"accuracy": {"width": 1e-5, "time_limit_ms": 2000}}])
+    price = finer["price"] if finer["method"] == "integral" else value
+    return price, (price - value) / std_error
+
+
 def speed(service: Service, count: int = 30, seed: int = 1) -> Iterator[list[object]]:
     rng = random.Random(seed)
     for assets in (2, 3, 4, 5, 8):
         requests = [ordinary(rng, assets) for _ in range(count)]
-        references, std_errors = zip(*(by_sobol(request, 4096) for request in requests), strict=True)
+        references, distances = zip(*(reference(service, request) for request in requests), strict=True)
         engines = {f"QuantLib, λ = {size}": [by_quantlib(r, size) for r in requests] for size in (10, 5)}
         engines["Snell"] = in_batches(service, requests)
         engines["Snell, with Greeks"] = in_batches(
@@ -159,7 +167,7 @@ def speed(service: Service, count: int = 30, seed: int = 1) -> Iterator[list[obj
                 f"{statistics.median(times):.3f}",
                 f"{statistics.fmean(times):.3f}",
             ]
-            yield [assets, f"{rms(std_errors):.0e}", name, *figures]
+            yield [assets, f"{rms(distances):.1f}", name, *figures]
 
 
 def agrees_with_sobol(request: Request, reply: Reply, points: int) -> bool:
@@ -202,7 +210,14 @@ def main(part: str, *numbers: str) -> None:
     ql.Settings.instance().evaluationDate = TODAY
     with cluster(nats=False) as local:
         if part == "speed":
-            header = ["Assets", "Reference's error", "Engine", "Rms error", "Median ms", "Mean ms"]
+            header = [
+                "Assets",
+                "Reference less Sobol, in standard errors",
+                "Engine",
+                "Rms error",
+                "Median ms",
+                "Mean ms",
+            ]
             table(header, speed(local.serve(), *map(int, numbers)))
         else:
             header = ["Draw", "Contracts", "By `integral`", "Agree with Sobol points", "Hold a finer value"]
