@@ -13,8 +13,9 @@ use crate::wire::values::whole;
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object")]
 pub struct Accuracy {
-    /// Width of the interval, in price units. For `integral` and `pde` the default is 0.01% of the price. For a
-    /// sampled method it is 0.1% (1% for American exercise), and at least 5e-5 of the largest spot.
+    /// Width of the interval, in price units. The default is a share of the price. Without sampling it is 0.01% on one
+    /// factor and 0.02% on more. With sampling it is 0.1%, 0.25% for an American, and 0.05% for a note; a few
+    /// Americans and very small prices get more.
     #[schema(exclusive_minimum = 0, example = 0.07)]
     width: Option<f64>,
     /// Probability that the interval holds the value, as a fraction. The default is 0.95.
