@@ -61,6 +61,18 @@ impl Dynamics {
         (variances.sum::<f64>() / self.assets.len() as f64).max(0.0).sqrt()
     }
 
+    /// The root mean square deviation of the ratio of neighbouring assets, over what it would be if they were independent.
+    pub fn relative_deviation(&self) -> f64 {
+        let deviation = |asset: usize| self.assets[asset].deviation(self.maturity);
+        let (ratios, sums) =
+            (1..self.assets.len()).fold((0.0, f64::MIN_POSITIVE), |(ratios, sums), asset| {
+                let (a, b, rho) =
+                    (deviation(asset - 1), deviation(asset), self.correlations.between(asset - 1, asset));
+                (ratios + a * a + b * b - 2.0 * rho * a * b, sums + a * a + b * b)
+            });
+        (ratios / sums).max(0.0).sqrt()
+    }
+
     /// Whether the log prices are a Gaussian walk.
     pub fn is_gaussian(&self) -> bool {
         self.assets.iter().all(AssetDynamics::is_gaussian)

@@ -33,6 +33,8 @@ pub struct Extremum {
     unequal_yields: bool,
     /// For the front's variance, where the true correlations would cost too much. Its square is then no shock.
     rough_correlations: Option<Correlations>,
+    /// A usual pressure, in typical deviations. It is small where the assets move together.
+    usual_pressure: f32,
     /// Nominal, for the correlations of one path.
     nanoseconds: f64,
     /// Of the states last given.
@@ -105,6 +107,7 @@ impl Extremum {
         let is_rough =
             matches!(market.correlations, Correlations::Dense(_)) && market.assets.len() > MOST_EXACT_FRONT;
         Self {
+            usual_pressure: (3.0 * market.relative_deviation()).clamp(0.02, 1.0) as f32,
             rough_correlations: is_rough.then(|| market.correlations.averaged()),
             nanoseconds: if is_rough { 0.0 } else { market.correlations.nanoseconds() },
             leader: Leader::default(),
@@ -291,7 +294,7 @@ impl Extremum {
                 let s = s.load(simd, part);
                 let variance = rho.mul_add(s * -2.0, own).mul_add(own, s * s);
                 // The leader is no rival, nor is an asset that moves with it: their `v` is zero.
-                let v = variance.simd_gt(own * own * 2e-3).select(variance, zero).sqrt();
+                let v = variance.simd_gt(own * own * 2e-4).select(variance, zero).sqrt();
                 let gap = (state.load(simd, part) + mean)
                     .mul_add(-self.orientation, self.leader.height.load(simd, part));
                 let drift = self.leader.drift.load(simd, part) - drift;
@@ -325,7 +328,8 @@ impl Extremum {
                 nearest = v.simd_gt(0.0).select(distance.min(nearest), nearest);
                 pressure = v.mul_add(exp2_rough((distance * decay).max(-30.0).min(1.0)), pressure);
             }
-            design.coordinates[PRESSURES + 3].store(part, around(pressure, at.typical_deviation));
+            design.coordinates[PRESSURES + 3]
+                .store(part, around(pressure, self.usual_pressure * at.typical_deviation));
             // With no rival that could part from the leader, there is no tie to wait for.
             design.tie.store(part, nearest.simd_lt(f32::MAX).select(nearest, Lanes::splat(simd, 0.0)));
         }
@@ -348,7 +352,8 @@ impl Extremum {
                 }
             }
             for (horizon, pressure) in pressures.into_iter().enumerate() {
-                design.coordinates[PRESSURES + horizon].store(part, around(pressure, at.typical_deviation));
+                design.coordinates[PRESSURES + horizon]
+                    .store(part, around(pressure, self.usual_pressure * at.typical_deviation));
             }
             let (mut runner_up, mut most, mut index) = (zero, zero, zero);
             for weight in weights.iter() {

@@ -2,11 +2,15 @@
 
 use crate::Greek;
 use crate::bounds::Sampler;
-use crate::contract::{Sensitivities, Trade};
+use crate::contract::{Sensitivities, Shape, Trade};
 use crate::risk::{Valued, first_payoff};
 
 /// The relative error of a Greek on the fewest steps that a skew allows.
 const SKEW_BIAS: f64 = 0.04;
+
+/// Where assets move together, the rule is rough near their ties. The price hardly notices, but an asset's own Greeks are off
+/// by about the first number over their relative deviation, and at most by the second.
+const TIE_BIAS: [f64; 2] = [0.0005, 0.03];
 
 /// Relative errors that are common to all Greeks.
 pub struct Bias {
@@ -14,6 +18,8 @@ pub struct Bias {
     share: f64,
     /// What steps across a skew add to that.
     of_skew: f64,
+    /// And what ties add.
+    of_ties: f64,
 }
 
 impl Bias {
@@ -35,7 +41,16 @@ impl Bias {
             true => 0.0,
             false => problem.trade.least_time_steps() as f64 / problem.timeline.fineness(),
         };
+        let trade = &problem.trade;
+        let has_ties = matches!(trade.contract.payoff().shape(), Shape::Extremum { .. })
+            && trade.market.assets.len() > 1
+            && trade.has_decisions();
         Self {
+            of_ties: if has_ties {
+                (TIE_BIAS[0] / trade.market.relative_deviation()).min(TIE_BIAS[1])
+            } else {
+                0.0
+            },
             share: (0.2 * (rule_gap / time_value).sqrt() + others / time_value).min(1.0),
             of_skew: SKEW_BIAS * coarseness.min(4.0),
         }
@@ -44,21 +59,21 @@ impl Bias {
     /// Sets each Greek's. `smoothing` is the relative error that the window or the spread of starts leaves in gamma.
     pub fn enter(&self, trade: &Trade, smoothing: f64, greeks: &mut Sensitivities) {
         let set = |greek: &mut Greek, share: f64| greek.bias = share * greek.value.abs();
-        let (share, of_skew) = (self.share, self.of_skew);
+        let Self { share, of_skew, of_ties } = *self;
         let at_boundary = (first_payoff(trade) > 0.0).then(|| super::of_payoff(trade).delta);
         for (asset, delta) in greeks.delta.iter_mut().enumerate() {
             // At the boundary, delta is the payoff's.
             let apart =
                 at_boundary.as_ref().map_or(f64::MAX, |payoff| (delta.value - payoff[asset].value).abs());
-            delta.bias = (share + of_skew) * delta.value.abs().min(apart);
+            delta.bias = (share + of_skew + of_ties) * delta.value.abs().min(apart);
         }
         let second_order = greeks.gamma.iter_mut().chain(greeks.cross_gamma.iter_mut().flatten());
         second_order
             .chain([&mut greeks.theta])
-            .for_each(|greek| set(greek, 1.4 * (share + of_skew) + smoothing));
+            .for_each(|greek| set(greek, 1.4 * (share + of_skew) + 4.0 * of_ties + smoothing));
         let by_noise =
             greeks.vega_buckets.iter_mut().chain(&mut greeks.correlation).chain([&mut greeks.vega]);
-        by_noise.flatten().for_each(|greek| set(greek, share + 0.5 * of_skew));
+        by_noise.flatten().for_each(|greek| set(greek, share + 0.5 * of_skew + of_ties));
         // Carry counts for as long as a path lives, so it depends on the boundary most.
         let by_carry = greeks.rho_buckets.iter_mut().chain(&mut greeks.yields);
         by_carry.chain([&mut greeks.rho, &mut greeks.yield_rho]).for_each(|greek| set(greek, 2.0 * share));
