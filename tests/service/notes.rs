@@ -37,12 +37,8 @@ fn what_past_dates_left_behind_is_never_assumed_in_silence() {
     let warnings = service.post("/v1/price", &seasoned).ok()["warnings"].to_string();
     assert!(warnings.contains("barrier.touched") && warnings.contains("note.missed_coupons"), "{warnings}");
 
-    // The second asset is then at 52% of its fixing, under the barrier of 60%.
-    let fallen = changed(seasoned, &json!({"/market/assets/1/spot": 30}));
-    let problem = service.post("/v1/price", &fallen).problem(422, "invalid_request");
-    assert_eq!(problem["errors"][0]["field"], "contract.barrier.touched");
     let stated =
-        changed(fallen, &json!({"/contract/barrier/touched": false, "/contract/note/missed_coupons": 0}));
+        changed(seasoned, &json!({"/contract/barrier/touched": false, "/contract/note/missed_coupons": 0}));
     assert_eq!(service.post("/v1/price", &stated).ok()["warnings"], json!([]));
 }
 

@@ -76,21 +76,6 @@ impl Contract {
         Self { note: Some(note), ..Self::new(Right::Put, on, strike, maturity, Exercise::European) }
     }
 
-    /// Whether today's spots of these assets are at its barrier or beyond it.
-    pub fn is_beyond_barrier(&self, assets: &[Asset]) -> bool {
-        let fixings = self.initial_fixings.iter().flatten().chain(std::iter::repeat(&1.0));
-        let spots = assets.iter().zip(fixings).map(|(asset, fixing)| asset.spot / fixing);
-        let underlying = match &self.on {
-            Underlying::Single | Underlying::Max => spots.fold(f64::MIN, f64::max),
-            Underlying::Min => spots.fold(f64::MAX, f64::min),
-            Underlying::Geometric => (spots.map(f64::ln).sum::<f64>() / assets.len() as f64).exp(),
-            Underlying::Basket(weights) => spots.zip(weights).map(|(spot, weight)| spot * weight).sum(),
-        };
-        self.barrier
-            .as_ref()
-            .is_some_and(|barrier| barrier.kind.direction() * (underlying - barrier.level) >= 0.0)
-    }
-
     /// When the holder may exercise, or a note's issuer call.
     pub(crate) fn decisions(&self) -> Exercise {
         self.note.as_ref().map_or_else(|| self.exercise.clone(), |note| note.exercise(self.maturity))

@@ -105,11 +105,6 @@ impl ResolvedMarket {
         let may_be_touched = lacks_touched && field_map.has_passed("observation_times");
         let has_memory = contract.note.as_ref().is_some_and(|note| note.memory);
         let may_be_missed = lacks_missed && has_memory && field_map.has_passed("payment_times");
-        if may_be_touched && contract.is_beyond_barrier(&market.assets) {
-            let message =
-                "is required, since observations have passed and today's spots are beyond the level";
-            return Err(ApiError::invalid(field!("contract", "barrier", "touched"), message));
-        }
         let warnings =
             [(expires_now, EXPIRES_NOW), (may_be_touched, UNTOUCHED), (may_be_missed, NONE_MISSED)];
         let warnings =

@@ -35,8 +35,7 @@ pub struct Barrier {
     #[schema(value_type = Option<Vec<String>>, min_items = 1, max_items = 5000)]
     #[schema(example = json!(["2027-06-18", "2027-12-17"]))]
     pub(super) observation_dates: Option<List<Date, MAX_DATES>>,
-    /// Whether it has been touched already. The default is `false`, but it is required where observations have passed and
-    /// `f(S)` is now beyond the level.
+    /// Whether it has been touched already. The default is `false`, with a warning if observations have passed.
     #[schema(example = false)]
     pub(super) touched: Option<bool>,
 }
