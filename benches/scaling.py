@@ -1,8 +1,9 @@
 """Time and peak memory at ten times the paths, dates or assets, and on two threads."""
 
+import random
 from collections.abc import Iterator
 
-from contracts import Request, max_call, put
+from contracts import Request, max_call, put, random_correlation
 from product import price, table, typical
 
 FIXED = {"training_paths": 16_384, "test_paths": 16_384, "outer_paths": 256, "inner_paths": 64}
@@ -49,6 +50,18 @@ def growth() -> Iterator[list[object]]:
         yield [name, times, f"{large.seconds / small.seconds:.1f}", memory]
 
 
+def many_assets() -> Iterator[list[object]]:
+    rng, request = random.Random(1), max_call(500)
+    draw = rng.uniform
+    request["market"] = {"rate": 0.05, "correlation_matrix": random_correlation(rng, 500)}
+    request["market"]["assets"] = [
+        {"spot": draw(85, 115), "volatility": draw(0.1, 0.4), "dividend_yield": draw(0.02, 0.11)}
+        for _ in range(500)
+    ]
+    run = typical(request, seeds=3)
+    yield ["500 unequal assets with a full matrix", run.interval(2), f"{run.seconds:.2f}"]
+
+
 def threads() -> Iterator[list[object]]:
     for name, request, figure in [
         ("Plain mesh, 8,000 nodes, fit", sized(max_call(5) | PLAIN, training_paths=8000), "fit_ms"),
@@ -59,4 +72,5 @@ def threads() -> Iterator[list[object]]:
 
 
 table(["Growth", "Seconds", "Ratio", "Peak MB"], growth())
+table(["At the default width", "Interval", "s"], many_assets())
 table(["Work", "One thread, ms", "Two, ms", "Ratio"], threads())
