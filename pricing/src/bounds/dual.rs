@@ -66,8 +66,9 @@ pub fn draw(
     let mut walk = OuterPaths { visits: (0..paths).map(|_| vec![]).collect(), branches: None };
     let mut work = PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
     // Terms on fine dates lie close together, and are predicted more sharply than one path could.
-    let sharpness = if sampler.wait_share() < 1.0 { (most_inner as f64).sqrt() / 5.0 } else { 1.0 };
-    walk.visits.iter_mut().for_each(|visits| allocate(visits, most_inner, sharpness.max(1.5), rng.random()));
+    let sharpness =
+        if sampler.wait_share() < 1.0 { ((most_inner as f64).sqrt() / 5.0).max(1.5) } else { 1.5 };
+    walk.visits.iter_mut().for_each(|visits| allocate(visits, most_inner, sharpness, rng.random()));
     walk.branches = Some((vec![], vec![0; paths]));
     work += PathPool::run(sampler, &outer, &mut outer_normals.clone(), &mut walk, clock)?;
     let (visits, (branches, _)) = (walk.visits, walk.branches.unwrap_or_default());

@@ -3,10 +3,9 @@
 use super::tiers::{Sampler, TierDate};
 use crate::methods::{Fit, Query};
 use crate::paths::{Problem, Stepper};
+use crate::regression::CARRY_LOST;
 use crate::simd::*;
 
-/// On the best boundary for exercise at any time, holding for one fitted step loses about this share of the step's carry.
-const CARRY_LOST: f32 = 0.6;
 /// A step is taken on a finer tier within these many of its deviations outside the boundary, and inside it. A path that
 /// jumps to the boundary from further off pays the allowance of the whole step.
 const NEAR_OUTSIDE: f32 = 4.0;
@@ -137,11 +136,15 @@ impl<'a> Follower<'a> {
         let (at, control) = (self.at(date), &self.fit.control);
         let rule = at.rule.unwrap_or(at.step);
         let continuation = control.continuation(self.fitted, rule, &self.stepper.design, &mut self.scratch);
-        let distance = (at.finest_share < 1.0).then(|| self.distance(&at, rule));
+        let is_refined = at.finest_share < 1.0;
+        let needs_distance = is_refined && !self.stepper.problem.is_exercised_on_ties;
+        let distance = if needs_distance { self.distance(&at, rule) } else { Column::ZERO };
         let (design, problem) = (&self.stepper.design, self.stepper.problem);
         let mut margins = Column::from_fn(|path| continuation[path] - design.payoff[path]);
         let mut spreads = Column::from_fn(|path| control.spread(rule) * design.scale[path]);
-        let Some(distance) = distance else { return [margins, spreads] };
+        if !is_refined {
+            return [margins, spreads];
+        }
         let (conditions, finest) = (problem.conditions(date), at.finest_share / at.share);
         for path in 0..BLOCK {
             let (carry, stops) =

@@ -20,11 +20,23 @@ impl Policy {
     }
 }
 
+impl Sampler {
+    /// From the finest dates to exercise at any time.
+    pub fn extrapolation(&self) -> f64 {
+        self.policy.extrapolation() * self.allowance_share()
+    }
+
+    /// The allowance on the finest dates, as the training paths predict it.
+    pub fn allowance(&self) -> f64 {
+        self.policy.fit.control.summary.allowance * self.allowance_share()
+    }
+}
+
 impl BoundedPolicy {
     pub fn price(&self, limits: &Limits, z: f64) -> f64 {
         let (low, high) = self.samples.interval(limits, z);
         // A dual bound beyond the cap says nothing of the value.
-        let premium = if high < limits.cap { self.premium() } else { self.extrapolation() };
+        let premium = if high < limits.cap { self.premium() } else { self.sampler.extrapolation() };
         (self.samples.payoffs.mean() + premium).clamp(low, high)
     }
 
@@ -39,19 +51,14 @@ impl BoundedPolicy {
         const LOST_ON_TIES: f64 = 0.3;
         match self.policy.problem.is_exercised_on_ties && self.samples.gaps.count() > 0 {
             true => LOST_ON_TIES * self.samples.gaps.mean().max(0.0),
-            false => self.rule_gap() / 2.0 + self.extrapolation(),
+            false => self.rule_gap() / 2.0 + self.sampler.extrapolation(),
         }
-    }
-
-    /// From the finest dates to exercise at any time.
-    fn extrapolation(&self) -> f64 {
-        self.policy.extrapolation() * self.sampler.allowance_share()
     }
 
     /// The part of the duality gap that is the allowance for exercise between dates.
     pub fn allowance(&self) -> f64 {
         match self.samples.gaps.count() {
-            0 => self.policy.fit.control.summary.allowance * self.sampler.allowance_share(),
+            0 => self.sampler.allowance(),
             _ => self.samples.gaps.allowances.mean(),
         }
     }

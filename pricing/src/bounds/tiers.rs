@@ -57,7 +57,12 @@ impl Sampler {
     pub fn new(policy: Arc<Policy>, timelines: Vec<Timeline>, clock: Clock) -> Result<Self, Stopped> {
         let (fitted, last) = (&policy.problem.timeline, policy.problem.steps());
         let is_refined = timelines[timelines.len() - 1].longest_wait() < fitted.longest_wait();
-        let speeds = if is_refined { index_speeds(&policy, clock)? } else { vec![0.0; last] };
+        // Ties are found from the assets' own distances, with no use for the index's speed.
+        let speeds = if is_refined && !policy.problem.is_exercised_on_ties {
+            index_speeds(&policy, clock)?
+        } else {
+            vec![0.0; last]
+        };
         let mut tiers: Vec<Tier> = vec![];
         for timeline in timelines.into_iter().rev() {
             clock.check()?;

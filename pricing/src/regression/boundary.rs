@@ -23,7 +23,7 @@ const FULL_WEIGHT: f32 = 0.5;
 /// A Gaussian walk that starts on the best boundary for exercise at any time, and is watched once a step, is stopped
 /// beyond it. By smooth pasting that loses the step's carry times the mean squared overshoot, which is 0.82 (Siegmund,
 /// 1979). Pooled dates set the boundary somewhat far out already, so less gives the narrowest intervals.
-const CARRIES_LOST: f32 = 0.6;
+pub const CARRY_LOST: f32 = 0.6;
 /// A walk that should stop on a tie misses it, and loses about this share of an asset's deviation over the step.
 const DEVIATIONS_LOST: f32 = 0.11;
 
@@ -39,7 +39,7 @@ pub fn with_finer_dates(problem: &Problem, date: usize, design: &Design, cash: &
     Column::from_fn(|path| {
         let lost = match problem.is_exercised_on_ties {
             true => DEVIATIONS_LOST * deviation * design.scale[path],
-            false => CARRIES_LOST * (design.payoff[path] - design.forward[path]).max(0.0),
+            false => CARRY_LOST * (design.payoff[path] - design.forward[path]).max(0.0),
         };
         cash[path] + regained * lost
     })

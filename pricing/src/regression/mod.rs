@@ -10,6 +10,7 @@ mod martingale;
 mod monomials;
 mod sweep;
 
+pub use boundary::CARRY_LOST;
 pub use martingale::Martingale;
 pub use monomials::Monomials;
 pub use sweep::Sweep;

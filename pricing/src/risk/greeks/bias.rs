@@ -34,7 +34,7 @@ impl Bias {
             samples.gap(limits).map_or(unknown_gap, |gap| (gap.value - allowance).max(gap.std_error));
         // The price's gap is on the finest dates. On coarser ones a rule loses about as much again as the dates do.
         let rule_gap = rule_gap + sampler.policy.extrapolation();
-        let of_dates = sampler.policy.fit.control.summary.allowance * sampler.allowance_share();
+        let of_dates = sampler.allowance();
         let others = of_dates / 2.0 + samples.payoffs.stepping_bias().value.abs();
         let time_value = today.time_value();
         let coarseness = match problem.trade.market.has_exact_steps() {

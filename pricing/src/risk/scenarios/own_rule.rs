@@ -31,7 +31,7 @@ impl Today {
         let value = if Some(price) > limits.intrinsic {
             price
         } else {
-            earned.value + extrapolation(&bounded.sampler)
+            earned.value + bounded.sampler.extrapolation()
         };
         Ok(Self { price: price * unit, held: Estimate { value, ..earned }.times(unit) })
     }
@@ -79,14 +79,9 @@ pub fn value(valued: &Valued, trade: &Trade, years: f64, clock: Clock) -> Result
     let (earned, of_steps) = difference(samplers, units, paths, streams, clock)?;
     // Both prices add to the value of holding what continuous exercise would bring. That is good to about its own size,
     // and the rule's loss is taken to grow with the value.
-    let extrapolation = extrapolation(samplers[1]) * units[1] - extrapolation(samplers[0]) * unit;
+    let extrapolation = samplers[1].extrapolation() * units[1] - samplers[0].extrapolation() * unit;
     let bias = of_steps + extrapolation.hypot(bounded.rule_gap() * unit * today.relative(earned.value));
     Ok(today.changed(trade, years, Estimate { value: earned.value + extrapolation, ..earned }, bias))
-}
-
-/// From the sampler's dates to exercise at any time.
-pub(super) fn extrapolation(sampler: &Sampler) -> f64 {
-    sampler.policy.extrapolation() * sampler.allowance_share()
 }
 
 /// What the second rule earns more than the first, in money, with the bias of stepping made up for; and how far that may miss.

@@ -55,7 +55,7 @@ pub fn value(
     let fit = |problem: &mut Problem| valued.fit_boundary(problem, paths, clock);
     let sampler = valued.refit(shocks.trade, |problem| problem.timeline.clone(), &start, fit, clock)?;
     // What finer dates and steps add to the price is taken to grow with it.
-    let finer = own_rule::extrapolation(&sampler)
+    let finer = sampler.extrapolation()
         + valued.bounded.rule_gap()
         + valued.bounded.samples.payoffs.stepping_bias().value.abs();
     let (streams, started) = (Streams::new(valued.seed, Purpose::Differences), clock.now());
